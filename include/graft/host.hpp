@@ -1,0 +1,108 @@
+// The boundary between the engine and an IR.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <graft/graph.hpp>
+
+namespace graft {
+
+struct Operand {
+  bool present = false;
+  ValueType type;                  ///< Filled in for Host::infer.
+  const Tensor* tensor = nullptr;  ///< Null unless it is a constant.
+};
+
+/// One use of an operator. The operands are those of its newest declaration, even where `version`
+/// holds them as attributes. The attributes are those given, without defaults.
+struct Call {
+  OpId op = OpId::none;
+  int version = 0;  ///< The `since` of the declaration whose meaning applies; 0 if undeclared.
+  std::span<const Operand> operands;
+  std::span<const Attribute> attributes;
+  std::uint32_t result_count = 1;
+};
+
+/// What a computation may use.
+class Computation {
+ public:
+  virtual ~Computation() = default;
+  /// A call with larger results must be declined, before they are allocated.
+  virtual std::size_t byte_limit() const = 0;
+  /// True when a model is being rewritten, false when a rule test runs a graph on values.
+  virtual bool is_folding() const = 0;
+  /// Charges for about `steps` arithmetic operations. False means that the call must be declined.
+  virtual bool spend(std::uint64_t steps) = 0;
+  /// The outputs of a body, if they can be computed.
+  virtual std::optional<std::vector<Tensor>> run(RegionId body, std::span<const Tensor> inputs) = 0;
+};
+
+/// Why a node is made.
+struct Origin {
+  std::string_view rule;
+  std::span<const NodeId> sources;  ///< The nodes that the rewrite replaces, its root first.
+};
+
+/// An adapter fills `graph()` from its IR, and repeats there each edit that it is told of. All that
+/// can fail is checked before the first edit of a rewrite, and the edits come in this order: new
+/// constants and nodes, operands first; replacements; erasures, users first.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  Graph& graph() { return graph_; }
+  const Graph& graph() const { return graph_; }
+
+  virtual void create_constant(ValueId value, const Origin& origin) = 0;
+  virtual void create_node(NodeId node, const Origin& origin) = 0;
+  /// Every use of `from` becomes one of `to`. The graph changes just after this call.
+  virtual void replace(ValueId from, ValueId to) = 0;
+  virtual void erase_node(NodeId node) = 0;
+  virtual void erase_constant(ValueId /*value*/) {}
+  /// A run has ended. After a rule with several roots, Graph::sorted_nodes may have a new order.
+  virtual void finish() {}
+
+  /// False where `to` cannot stand for `from` without an Identity between them, as when both have
+  /// names that must stay. `to` may be a draft.
+  virtual bool can_replace(ValueId /*from*/, ValueId /*to*/) const { return true; }
+  /// Adds what it can prove to `results`, which start unknown. The types of the inputs and outputs
+  /// of the call's bodies are in the graph.
+  virtual void infer(const Call& /*call*/, std::span<ValueType> /*results*/) {}
+  /// What holds on every run of a body for its input at `position`.
+  virtual ValueType infer_body_input(const Call& /*call*/, std::size_t /*position*/) { return {}; }
+  /// Fills `results` exactly as running the operator would, or declines with false.
+  virtual bool compute(const Call& /*call*/, Computation& /*computation*/,
+                       std::span<Tensor> /*results*/) {
+    return false;
+  }
+  /// For `enable inlining`: adds, as drafts in the node's region, the body that a call or a decided
+  /// branch stands for, and returns a value for each result of the node.
+  virtual std::optional<std::vector<ValueId>> inline_body(NodeId /*node*/) { return std::nullopt; }
+
+  /// For reports and provenance.
+  virtual std::string node_name(NodeId node) const;
+  virtual std::string value_name(ValueId value) const;
+  struct Annotation {
+    std::string_view key, value;
+  };
+  /// What the IR notes on a node, such as the source line that it came from.
+  virtual std::vector<Annotation> metadata(NodeId /*node*/) const { return {}; }
+  virtual void set_metadata(NodeId /*node*/, const Annotation& /*annotation*/) {}
+
+ protected:
+  Host() = default;
+  Host(const Host&) = default;
+  Host(Host&&) = default;
+  Host& operator=(const Host&) = default;
+  Host& operator=(Host&&) = default;
+
+ private:
+  Graph graph_;
+};
+
+}  // namespace graft

@@ -1,0 +1,38 @@
+// Every bound on input and work. docs/limits.md states them for users.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace graft::limits {
+
+// Compiling.
+inline constexpr std::size_t source_bytes = std::size_t{16} << 20;
+inline constexpr int syntax_nesting = 200;
+inline constexpr int chain_length = 1000;
+inline constexpr std::size_t pattern_size = 100'000;
+inline constexpr int import_depth = 64;
+
+// One attempt of one rule at one node.
+inline constexpr std::uint64_t backtracking_steps = 20'000'000;
+inline constexpr std::uint64_t evaluation_steps = 20'000'000;
+inline constexpr int call_depth = 256;
+inline constexpr std::size_t list_length = 4'000'000;
+inline constexpr std::size_t scratch_bytes = std::size_t{512} << 20;
+inline constexpr std::size_t built_nodes = 200'000;
+inline constexpr std::uint64_t arithmetic_steps = 1'000'000'000;
+
+// A computed result may have this many bytes, or this many times those of its operands.
+inline constexpr std::size_t small_result_bytes = std::size_t{64} << 10;
+inline constexpr std::size_t result_growth = 4;
+
+// One stage may make this many rewrites, and this many more for each node and constant it starts with.
+inline constexpr std::uint64_t rewrites = 100'000;
+inline constexpr std::uint64_t rewrites_per_node = 20;
+// How many rewrites may follow from one another in one place.
+inline constexpr std::uint32_t rewrite_generations = 20'000;
+
+// Models.
+inline constexpr int subgraph_nesting = 100;
+
+}  // namespace graft::limits

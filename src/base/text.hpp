@@ -1,0 +1,18 @@
+// Users' text in graft's output.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace graft {
+
+/// `text` with control characters and bytes that are not UTF-8 written as escapes.
+std::string printable(std::string_view text);
+
+/// The candidate that `word` is most likely a misspelling of.
+std::optional<std::string_view> closest(std::string_view word,
+                                        std::span<const std::string_view> candidates);
+
+}  // namespace graft

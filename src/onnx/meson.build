@@ -1,0 +1,4 @@
+subdir('kernels')
+subdir('shapes')
+
+engine_sources += files()

@@ -1,0 +1,139 @@
+// A compiled pack: flat tables of plain data, so that the built-in packs run from where they lie in
+// the binary.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <graft/diagnostic.hpp>
+
+#include "program/bytecode.hpp"
+#include "program/expressions.hpp"
+#include "program/operators.hpp"
+#include "program/table.hpp"
+
+namespace graft {
+
+struct Source {
+  Text name, text;
+};
+
+/// A test that every match of a rule passes: the value reached from the root through the first
+/// `depth` inputs of `path` has one of `keys`. Inputs are numbered as in the newest form, and a
+/// path that leads nowhere has other_key.
+struct Probe {
+  static constexpr std::uint32_t max_depth = 3;
+  /// A key is an index into Program::operators for a value that is no constant, or one of these.
+  static constexpr std::uint32_t constant_key = ~0U - 1, other_key = ~0U;
+  std::uint8_t depth = 0;
+  std::uint8_t path[max_depth] = {};
+  Slice keys;  // in Program::indices
+};
+
+struct Rule {
+  Text name, pack;
+  std::int32_t priority = 0;
+  std::uint32_t line = 0;
+  Slice code;  // jump targets are indices into all of Program::code
+  std::uint32_t register_count = 0;
+  std::uint32_t root_count = 1;
+  /// The longest chain of inputs from a root to a value that the rule looks at: 1 for `Relu(x)`.
+  std::uint32_t depth = 0;
+  Slice root_operators;  // in Program::indices; empty if the first root can be any
+  Slice probes;
+  /// One for each root, in Program::indices. Several for one root's named results arrive as one
+  /// list. Empty for a query.
+  Slice rewrites;
+  Slice variables;    // the names that the rule itself binds on every path
+  SourceRange range;  // of its name
+  SourceRange rewrite_range;
+};
+
+struct Stage {
+  Text name;
+  Slice rules;  // in Program::indices, in the order in which they are tried
+  // `enable …`
+  bool dead_nodes = false, duplicates = false, inlining = false;
+};
+
+/// A size in a `given`: a number, a name (which has a slot, too), or with neither, `_`.
+struct GivenDim {
+  std::int64_t size = -1;
+  Text name;
+  Slot slot = no_index;
+};
+
+struct Given {
+  Text name;
+  Slot slot = no_index;
+  DType dtype = DType::f32;
+  bool constant = false;
+  Slice dims;
+  SourceRange range;
+};
+
+struct Test {
+  Text name;
+  std::int32_t opset = 0;  // 0 for the newest
+  std::uint32_t slot_count = 0;
+  Slice givens;
+  Slice lets;      // in Program::statements
+  Slice inputs;    // expressions, in Program::indices
+  Slice expected;  // likewise; empty for `expect unchanged`
+  SourceRange range, expect_range;
+};
+
+// X(type of an item, name). `indices` holds runs of indices into other tables. `operator_order`
+// lists the operators by name, then domain. `tests` are those of the pack itself, not of imports.
+// clang-format off
+#define GRAFT_PROGRAM_TABLES(X)                                                               \
+  X(char, text) X(Text, names) X(std::uint32_t, indices) X(Source, sources)                   \
+  X(OperatorDeclaration, operators) X(std::uint32_t, operator_order) X(Parameter, parameters) \
+  X(OperatorVersion, versions) X(Placement, placements) X(ResultDeclaration, results)         \
+  X(Literal, literals) X(Expr, expressions) X(CallArgument, arguments) X(Target, targets)     \
+  X(Statement, statements) X(Variable, variables) X(Function, functions)                      \
+  X(FunctionParameter, function_parameters) X(Param, params)                                  \
+  X(Instruction, code) X(InstructionSource, code_sources) X(Expansion, expansions)            \
+  X(Closure, closures) X(NamePattern, name_patterns) X(DispatchCase, cases) X(Probe, probes)  \
+  X(Rule, rules) X(Stage, stages) X(GivenDim, given_dims) X(Given, givens) X(Test, tests)
+// clang-format on
+
+template <class T>
+std::span<const T> part(std::span<const T> table, Slice slice) {
+  return table.subspan(slice.first, slice.count);
+}
+
+/// A view of the tables, in a ProgramDraft or an image.
+struct Program {
+#define GRAFT_TABLE(type, name) std::span<const type> name;
+  GRAFT_PROGRAM_TABLES(GRAFT_TABLE)
+#undef GRAFT_TABLE
+
+  /// `image` is what ProgramDraft::image gave in this same build, aligned to 8 bytes.
+  static Program from_image(std::span<const std::byte> image);
+
+  std::string_view operator[](Text run) const { return {text.data() + run.first, run.count}; }
+  std::optional<std::uint32_t> find_operator(std::string_view domain, std::string_view name) const;
+  Location locate(SourceRange range) const;
+};
+
+/// The tables while they are written. A pack's draft starts as a copy of its dialect's program.
+struct ProgramDraft {
+#define GRAFT_TABLE(type, name) std::vector<type> name;
+  GRAFT_PROGRAM_TABLES(GRAFT_TABLE)
+#undef GRAFT_TABLE
+
+  ProgramDraft() = default;
+  explicit ProgramDraft(const Program& base);
+
+  Text add_text(std::string_view characters);
+  /// Valid until the next change.
+  Program view() const;
+  std::vector<std::byte> image() const;
+};
+
+}  // namespace graft
