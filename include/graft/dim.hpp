@@ -51,7 +51,9 @@ class DimList {
  public:
   DimList() = default;
   explicit operator bool() const { return block_ != nullptr; }
-  std::size_t size() const { return block_ != nullptr ? static_cast<std::size_t>(block_->fixed()) : 0; }
+  std::size_t size() const {
+    return block_ != nullptr ? static_cast<std::size_t>(block_->fixed()) : 0;
+  }
   bool empty() const { return size() == 0; }
   const Dim* begin() const { return block_ != nullptr ? block_ + 1 : nullptr; }
   const Dim* end() const { return begin() + size(); }

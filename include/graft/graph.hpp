@@ -38,9 +38,9 @@ struct Opaque {
 
 /// Its views must last as long as the graph; Graph::keep makes such copies.
 struct Attribute {
-  using Payload = std::variant<std::int64_t, double, std::string_view, std::span<const std::int64_t>,
-                               std::span<const double>, std::span<const std::string_view>, Tensor,
-                               RegionId, Opaque>;
+  using Payload = std::variant<std::int64_t, double, std::string_view,
+                               std::span<const std::int64_t>, std::span<const double>,
+                               std::span<const std::string_view>, Tensor, RegionId, Opaque>;
   std::string_view name;
   Payload value;
 };
@@ -55,7 +55,8 @@ enum class Life : std::uint8_t { draft, live, erased };
 struct Node {
   OpId op = OpId::none;  ///< None for a region's sink.
   RegionId region = RegionId::none;
-  std::uint32_t position = 0;  ///< Orders the nodes; a new one stands where the one it replaces did.
+  std::uint32_t position =
+      0;  ///< Orders the nodes; a new one stands where the one it replaces did.
   std::uint32_t first_operand = 0, operand_count = 0;
   std::uint32_t first_result = 0, result_count = 0;
   std::uint32_t first_attribute = 0;

@@ -62,7 +62,8 @@ class Tensor {
   std::size_t byte_size() const { return state_->byte_size; }
   bool is_sequence() const { return state_->is_sequence; }
   std::span<const Tensor> items() const { return state_->items; }
-  /// What `stored` was given, so that a host can write the tensor without reading it.
+  /// What `stored` was given, so that a host can write the elements without reading them. The
+  /// shape may have changed since.
   const TensorSource* source() const { return state_->source.get(); }
 
   const std::byte* data() const { return state_->data != nullptr ? state_->data : load(); }
@@ -90,6 +91,7 @@ class Tensor {
     static constexpr std::size_t inline_words = 8;
     DType dtype = DType::unknown;
     bool is_sequence = false;
+    bool is_view = false;  // `storage` is the State that owns the elements
     std::int64_t size = 0;
     std::size_t byte_size = 0;
     Shape shape;

@@ -26,7 +26,8 @@ inline constexpr std::uint64_t arithmetic_steps = 1'000'000'000;
 inline constexpr std::size_t small_result_bytes = std::size_t{64} << 10;
 inline constexpr std::size_t result_growth = 4;
 
-// One stage may make this many rewrites, and this many more for each node and constant it starts with.
+// One stage may make this many rewrites, and this many more for each node and constant it starts
+// with.
 inline constexpr std::uint64_t rewrites = 100'000;
 inline constexpr std::uint64_t rewrites_per_node = 20;
 // How many rewrites may follow from one another in one place.

@@ -27,7 +27,7 @@ enum class Opcode : std::uint8_t {
   results,      // a = the list of node b's results, none for omitted ones; see Flag::fit
   close,        // what Program::closures[c] does not name is absent from node b, or the default
   other_attributes,  // a = the attributes of node b that Program::closures[c] does not name
-  climb,        // a = result 0 of each node from c to d uses below value b, by a choice point
+  climb,             // a = result 0 of each node from c to d uses below value b, by a choice point
 
   // Constants and types. b is a graph value, a tensor or a plain value.
   literal,      // b matches Program::literals[c], which is not `none`; d: context

@@ -121,14 +121,14 @@ struct Target {
 
 /// `body` and `otherwise` are runs of Program::statements.
 enum class StatementKind : std::uint8_t {
-  assign,     // target = value; `x += e` arrives as `x = x + e`
-  append,     // target.append(value)
-  evaluate,   // value
-  branch,     // if value { body } else { otherwise }
-  while_loop, // while value { body }
-  for_loop,   // for target in value { body }
-  give_back,  // return value; `return a, b` has a list
-  assertion,  // assert value, message
+  assign,      // target = value; `x += e` arrives as `x = x + e`
+  append,      // target.append(value)
+  evaluate,    // value
+  branch,      // if value { body } else { otherwise }
+  while_loop,  // while value { body }
+  for_loop,    // for target in value { body }
+  give_back,   // return value; `return a, b` has a list
+  assertion,   // assert value, message
 };
 
 struct Statement {

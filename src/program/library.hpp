@@ -11,7 +11,8 @@
 namespace graft {
 
 struct BuiltinFile {
-  std::string_view path;  // "std/cleanup/casts.rule", in the packs std.cleanup and std.cleanup.casts
+  std::string_view
+      path;  // "std/cleanup/casts.rule", in the packs std.cleanup and std.cleanup.casts
   std::string_view text;
 };
 

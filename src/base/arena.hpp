@@ -1,0 +1,62 @@
+// Bump allocation for data without destructors.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace graft {
+
+class Arena {
+ public:
+  void* allocate(std::size_t size) {
+    size = (size + alignment - 1) / alignment * alignment;
+    if (size > static_cast<std::size_t>(end_ - next_)) grow(size);
+    std::byte* start = next_;
+    next_ += size;
+    return start;
+  }
+  template <class T>
+  std::span<T> array(std::size_t count) {
+    return {static_cast<T*>(allocate(count * sizeof(T))), count};
+  }
+  template <class T>
+  std::span<T> copy(std::span<const T> items) {
+    const std::span<T> copied = array<T>(items.size());
+    std::uninitialized_copy(items.begin(), items.end(), copied.begin());
+    return copied;
+  }
+
+  /// Frees everything, but keeps the first block for reuse.
+  void reset() {
+    if (blocks_.empty()) return;
+    blocks_.resize(1);
+    next_ = blocks_.front().get();
+    end_ = next_ + first_size_;
+    reserved_ = first_size_;
+  }
+  std::size_t reserved() const { return reserved_; }
+
+ private:
+  static constexpr std::size_t alignment = 8;
+  static constexpr std::size_t smallest_block = std::size_t{16} << 10;
+  static constexpr std::size_t largest_block = std::size_t{4} << 20;
+
+  void grow(std::size_t size) {
+    size = std::max(size, std::clamp(reserved_, smallest_block, largest_block));
+    if (blocks_.empty()) first_size_ = size;
+    blocks_.push_back(std::make_unique_for_overwrite<std::byte[]>(size));
+    next_ = blocks_.back().get();
+    end_ = next_ + size;
+    reserved_ += size;
+  }
+
+  std::vector<std::unique_ptr<std::byte[]>> blocks_;
+  std::byte* next_ = nullptr;
+  std::byte* end_ = nullptr;
+  std::size_t first_size_ = 0, reserved_ = 0;
+};
+
+}  // namespace graft

@@ -1,0 +1,291 @@
+#include <graft/graph.hpp>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstring>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include <graft/diagnostic.hpp>
+
+#include "base/arena.hpp"
+
+namespace graft {
+namespace {
+
+using OpKey = std::pair<std::string_view, std::string_view>;
+
+struct HashOpKey {
+  std::size_t operator()(const OpKey& key) const {
+    const std::hash<std::string_view> hash;
+    return hash(key.second) + (key.first.empty() ? 0 : 31 * hash(key.first));
+  }
+};
+
+template <class Id, class T>
+Id next_id(const std::vector<T>& table) {
+  return static_cast<Id>(table.size());
+}
+
+// `items` may be a part of `table`, as when a node is copied.
+template <class T>
+void append(std::vector<T>& table, std::span<const T> items) {
+  if (table.size() + items.size() <= table.capacity()) {
+    for (const T& item : items) table.push_back(item);
+    return;
+  }
+  const std::vector<T> copy(items.begin(), items.end());
+  table.insert(table.end(), copy.begin(), copy.end());
+}
+
+}  // namespace
+
+struct Graph::Shared {
+  Arena arena;
+  DimTable dims;
+  std::vector<OpName> op_names;
+  boost::unordered_flat_map<OpKey, OpId, HashOpKey> op_ids;
+};
+
+Graph::Graph() : shared_(std::make_shared<Shared>()) {}
+
+OpId Graph::intern_op(std::string_view domain, std::string_view name) {
+  const auto found = shared_->op_ids.find(OpKey(domain, name));
+  if (found != shared_->op_ids.end()) return found->second;
+  const auto op = next_id<OpId>(shared_->op_names);
+  const OpName& kept = shared_->op_names.emplace_back(OpName{keep(domain), keep(name)});
+  shared_->op_ids.emplace(OpKey(kept.domain, kept.name), op);
+  return op;
+}
+
+std::uint32_t Graph::op_count() const { return next_id<std::uint32_t>(shared_->op_names); }
+OpName Graph::op_name(OpId op) const { return shared_->op_names[index_of(op)]; }
+DimTable& Graph::dims() const { return shared_->dims; }
+
+std::string_view Graph::keep(std::string_view text) {
+  return {static_cast<const char*>(keep_bytes(text.data(), text.size())), text.size()};
+}
+
+void* Graph::keep_bytes(const void* data, std::size_t size) {
+  return size == 0 ? nullptr : std::memcpy(shared_->arena.allocate(size), data, size);
+}
+
+void Graph::reserve(std::size_t nodes, std::size_t values, std::size_t operands) {
+  nodes_.reserve(nodes);
+  values_.reserve(values);
+  types_.reserve(values);
+  operands_.reserve(operands);
+  uses_.reserve(operands);
+}
+
+RegionId Graph::add_region(RegionId parent) {
+  const auto id = next_id<RegionId>(regions_);
+  Region region{.parent = parent, .root = id};
+  if (parent != RegionId::none) {
+    region.root = (*this)[parent].root;
+    region.constants_are_nodes = (*this)[parent].constants_are_nodes;
+  }
+  regions_.push_back(std::move(region));
+  return id;
+}
+
+ValueId Graph::add_value(RegionId region, NodeId producer, Life life) {
+  const auto value = next_id<ValueId>(values_);
+  values_.push_back({.producer = producer, .region = region, .life = life});
+  types_.emplace_back();
+  return value;
+}
+
+ValueId Graph::add_input(RegionId region, const ValueType& type) {
+  const ValueType copy = type;  // `type` may lie in types_
+  const ValueId value = add_value(region, NodeId::none, Life::live);
+  set_type(value, copy);
+  regions_[index_of(region)].inputs.push_back(value);
+  return value;
+}
+
+ValueId Graph::add_constant(RegionId region, Tensor tensor, Life life) {
+  const ValueId value = add_value(region, NodeId::none, Life::draft);
+  set_constant(value, std::move(tensor));
+  if (life == Life::live) activate(value);
+  return value;
+}
+
+void Graph::set_constant(ValueId value, Tensor tensor) {
+  values_[index_of(value)].constant = next_id<std::uint32_t>(constants_);
+  constants_.push_back(std::move(tensor));
+}
+
+NodeId Graph::add_node(RegionId region, OpId op, std::span<const ValueId> operands,
+                       std::uint32_t result_count, std::span<const Attribute> attributes,
+                       Life life) {
+  if (attributes.size() > std::numeric_limits<std::uint16_t>::max()) {
+    throw Error("a node has more than 65535 attributes");
+  }
+  const auto id = next_id<NodeId>(nodes_);
+  Node node{.op = op,
+            .region = region,
+            .position = index_of(id),
+            .first_operand = next_id<std::uint32_t>(operands_),
+            .operand_count = static_cast<std::uint32_t>(operands.size()),
+            .first_result = value_count(),
+            .result_count = result_count,
+            .first_attribute = next_id<std::uint32_t>(attributes_),
+            .attribute_count = static_cast<std::uint16_t>(attributes.size())};
+  for (const Attribute& attribute : attributes) {
+    if (std::holds_alternative<RegionId>(attribute.value)) node.has_regions = true;
+  }
+  nodes_.push_back(node);
+  append(operands_, operands);
+  for (std::uint32_t i = 0; i < node.operand_count; ++i) uses_.push_back({.user = id});
+  append(attributes_, attributes);
+  for (std::uint32_t i = 0; i < result_count; ++i) add_value(region, id, Life::draft);
+  if (life == Life::live) activate(id, node.position);
+  return id;
+}
+
+void Graph::set_operand(NodeId node, std::uint32_t position, ValueId value) {
+  const UseId use{(*this)[node].first_operand + position};
+  const bool is_live = (*this)[node].life == Life::live;
+  if (is_live) unlink(use);
+  operands_[index_of(use)] = value;
+  if (is_live) link(use);
+}
+
+void Graph::set_outputs(RegionId region, std::span<const ValueId> outputs, Life life) {
+  const NodeId old_sink = (*this)[region].sink;
+  regions_[index_of(region)].sink = add_node(region, OpId::none, outputs, 0, {}, life);
+  if (old_sink != NodeId::none && (*this)[old_sink].life == Life::live) erase(old_sink);
+}
+
+void Graph::set_opset(RegionId region, std::string_view domain, int version) {
+  std::vector<Opset>& opsets = regions_[index_of((*this)[region].root)].opsets;
+  for (Opset& opset : opsets) {
+    if (opset.domain != domain) continue;
+    opset.version = version;
+    return;
+  }
+  opsets.push_back({keep(domain), version});
+}
+
+std::optional<int> Graph::opset(RegionId region, std::string_view domain) const {
+  for (const Opset& opset : (*this)[(*this)[region].root].opsets) {
+    if (opset.domain == domain) return opset.version;
+  }
+  return std::nullopt;
+}
+
+void Graph::set_constants_are_nodes(RegionId region) {
+  regions_[index_of(region)].constants_are_nodes = true;
+}
+
+std::vector<RegionId> Graph::bodies(NodeId node) const {
+  std::vector<RegionId> found;
+  for (const Attribute& attribute : attributes(node)) {
+    if (const auto* region = std::get_if<RegionId>(&attribute.value)) found.push_back(*region);
+  }
+  return found;
+}
+
+std::span<const ValueId> Graph::outputs(RegionId region) const {
+  const NodeId sink = (*this)[region].sink;
+  return sink == NodeId::none ? std::span<const ValueId>() : operands(sink);
+}
+
+bool Graph::encloses(RegionId outer, RegionId inner) const {
+  while (inner != outer && inner != RegionId::none) inner = (*this)[inner].parent;
+  return inner == outer;
+}
+
+void Graph::link(UseId use) {
+  const ValueId used = operands_[index_of(use)];
+  if (used == ValueId::none) return;
+  GraphValue& value = values_[index_of(used)];
+  Use& entry = uses_[index_of(use)];
+  entry.next = UseId::none;
+  if (value.first_use == UseId::none) {
+    value.first_use = entry.previous = use;
+  } else {
+    entry.previous = std::exchange(uses_[index_of(value.first_use)].previous, use);
+    uses_[index_of(entry.previous)].next = use;
+  }
+  ++value.use_count;
+  if ((*this)[entry.user].op == OpId::none) ++value.output_count;
+}
+
+void Graph::unlink(UseId use) {
+  const ValueId used = operands_[index_of(use)];
+  if (used == ValueId::none) return;
+  GraphValue& value = values_[index_of(used)];
+  const Use& entry = uses_[index_of(use)];
+  uses_[index_of(entry.next != UseId::none ? entry.next : value.first_use)].previous =
+      entry.previous;
+  (value.first_use == use ? value.first_use : uses_[index_of(entry.previous)].next) = entry.next;
+  --value.use_count;
+  if ((*this)[entry.user].op == OpId::none) --value.output_count;
+}
+
+Graph::Mark Graph::mark() const {
+  return {nodes_.size(),      values_.size(),    operands_.size(),
+          attributes_.size(), constants_.size(), regions_.size()};
+}
+
+void Graph::roll_back(const Mark& mark) {
+  nodes_.resize(mark.nodes);
+  values_.resize(mark.values);
+  types_.resize(mark.values);
+  operands_.resize(mark.operands);
+  uses_.resize(mark.operands);
+  attributes_.resize(mark.attributes);
+  constants_.resize(mark.constants);
+  regions_.resize(mark.regions);
+}
+
+void Graph::activate(NodeId id, std::uint32_t position) {
+  Node& node = nodes_[index_of(id)];
+  node.life = Life::live;
+  node.position = position;
+  for (std::uint32_t i = 0; i < node.operand_count; ++i) link(UseId{node.first_operand + i});
+  for (std::uint32_t i = 0; i < node.result_count; ++i) {
+    values_[node.first_result + i].life = Life::live;
+  }
+  if (node.op != OpId::none) regions_[index_of(node.region)].nodes.push_back(id);
+  if (!node.has_regions) return;
+  for (const RegionId body : bodies(id)) {
+    regions_[index_of(body)].owner = id;
+    regions_[index_of(body)].parent = node.region;
+  }
+}
+
+void Graph::activate(ValueId constant) {
+  GraphValue& value = values_[index_of(constant)];
+  value.life = Life::live;
+  regions_[index_of(value.region)].constants.push_back(constant);
+}
+
+void Graph::replace_uses(ValueId from, ValueId to) {
+  while (from != to && (*this)[from].first_use != UseId::none) {
+    const UseId use = (*this)[from].first_use;
+    unlink(use);
+    operands_[index_of(use)] = to;
+    link(use);
+  }
+}
+
+void Graph::erase(NodeId id) {
+  Node& node = nodes_[index_of(id)];
+  node.life = Life::erased;
+  for (std::uint32_t i = 0; i < node.operand_count; ++i) unlink(UseId{node.first_operand + i});
+  for (std::uint32_t i = 0; i < node.result_count; ++i) {
+    values_[node.first_result + i].life = Life::erased;
+  }
+}
+
+void Graph::erase(ValueId constant) { values_[index_of(constant)].life = Life::erased; }
+
+void Graph::release_constant(ValueId value) {
+  const std::uint32_t slot = std::exchange(values_[index_of(value)].constant, ~0U);
+  if (slot != ~0U) constants_[slot] = {};
+}
+
+}  // namespace graft

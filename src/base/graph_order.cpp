@@ -1,0 +1,111 @@
+// The order in which a region's nodes can run.
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <graft/graph.hpp>
+
+namespace graft {
+namespace {
+
+enum class Visit : std::uint8_t { not_yet, open, done };
+
+class Sorter {
+ public:
+  Sorter(const Graph& graph, RegionId region)
+      : graph_(graph), region_(region), nodes_(graph[region].nodes) {
+    // A small body in a large graph must not pay for all the graph's ids.
+    constexpr std::size_t dense_share = 16;
+    if (nodes_.size() * dense_share >= graph.node_count()) dense_.resize(graph.node_count());
+  }
+
+  std::vector<NodeId> run(NodeId* cycle) {
+    order_.reserve(nodes_.size());
+    for (const NodeId node : by_position()) {
+      const NodeId stuck = emit(node);
+      if (stuck == NodeId::none) continue;
+      if (cycle != nullptr) *cycle = stuck;
+      return {};
+    }
+    return std::move(order_);
+  }
+
+ private:
+  struct Step {
+    NodeId node;
+    bool expanded;
+  };
+
+  Visit& visit(NodeId node) {
+    return dense_.empty() ? sparse_[index_of(node)] : dense_[index_of(node)];
+  }
+
+  std::vector<NodeId> by_position() const {
+    std::vector<NodeId> live;
+    live.reserve(nodes_.size());
+    std::copy_if(nodes_.begin(), nodes_.end(), std::back_inserter(live),
+                 [this](NodeId node) { return graph_[node].life == Life::live; });
+    const auto earlier = [this](NodeId a, NodeId b) {
+      return graph_[a].position < graph_[b].position;
+    };
+    // The host's own nodes come first and are in order already.
+    const auto added = std::is_sorted_until(live.begin(), live.end(), earlier);
+    if (!std::is_sorted(added, live.end(), earlier)) std::stable_sort(added, live.end(), earlier);
+    std::inplace_merge(live.begin(), added, live.end(), earlier);
+    return live;
+  }
+
+  void push_producers(NodeId node) {
+    const auto operands = graph_.operands(node);
+    for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand) {
+      if (*operand == ValueId::none) continue;
+      const GraphValue& value = graph_[*operand];
+      if (value.region != region_ || value.producer == NodeId::none) continue;
+      if (visit(value.producer) != Visit::done) stack_.push_back({value.producer, false});
+    }
+    if (!graph_[node].has_regions) return;
+    for (const RegionId body : graph_.bodies(node)) {
+      if (graph_[body].sink != NodeId::none) push_producers(graph_[body].sink);
+      for (const NodeId inner : graph_[body].nodes) {
+        if (graph_[inner].life == Life::live) push_producers(inner);
+      }
+    }
+  }
+
+  // Returns a node on a cycle, if it meets one.
+  NodeId emit(NodeId start) {
+    stack_.push_back({start, false});
+    while (!stack_.empty()) {
+      const Step step = stack_.back();
+      if (step.expanded) {
+        stack_.pop_back();
+        visit(step.node) = Visit::done;
+        order_.push_back(step.node);
+      } else if (visit(step.node) == Visit::done) {
+        stack_.pop_back();
+      } else if (visit(step.node) == Visit::open) {
+        return step.node;
+      } else {
+        visit(step.node) = Visit::open;
+        stack_.back().expanded = true;
+        push_producers(step.node);
+      }
+    }
+    return NodeId::none;
+  }
+
+  const Graph& graph_;
+  RegionId region_;
+  const std::vector<NodeId>& nodes_;
+  std::vector<Visit> dense_;
+  boost::unordered_flat_map<std::uint32_t, Visit> sparse_;
+  std::vector<Step> stack_;
+  std::vector<NodeId> order_;
+};
+
+}  // namespace
+
+std::vector<NodeId> Graph::sorted_nodes(RegionId region, NodeId* cycle) const {
+  return Sorter(*this, region).run(cycle);
+}
+
+}  // namespace graft
