@@ -17,11 +17,12 @@ add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', la
 
 fmt_dep = dependency('fmt')
 boost_dep = dependency('boost', version: '>=1.81')
+utf8proc_dep = dependency('libutf8proc')
 eigen_dep = dependency('eigen3', include_type: 'system')
 
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include', 'src')
-private_deps = [fmt_dep, boost_dep, eigen_dep]
+private_deps = [fmt_dep, boost_dep, eigen_dep, utf8proc_dep]
 
 subdir('src')
 subdir('tests')

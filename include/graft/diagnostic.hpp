@@ -15,7 +15,10 @@ namespace graft {
 struct Location {
   std::string file;
   std::uint32_t line = 0, column = 0, end_line = 0, end_column = 0;
-  std::string excerpt;  ///< The lines that the range touches.
+  /// The lines that the range touches. Huge ones are shortened, and of many only the first few and
+  /// the last are kept.
+  std::string excerpt;
+  std::uint32_t excerpt_begin = 0, excerpt_end = 0;  ///< The range, in bytes of `excerpt`.
 };
 
 /// The range of bytes `[begin, end)` in `text`.
@@ -34,6 +37,8 @@ struct Diagnostic {
   std::string label;        ///< Stands beside the underline.
   std::vector<Note> notes;  ///< What led here, innermost first.
 };
+
+std::string_view name(Diagnostic::Severity severity);
 
 /// The report for a terminal, with control characters escaped.
 std::string render(const Diagnostic& diagnostic, bool colour = false);
