@@ -4,6 +4,10 @@ compiler_sources += files(
   'graph.cpp',
   'graph_order.cpp',
   'host.cpp',
+  'location.cpp',
+  'report.cpp',
+  'report_json.cpp',
   'tensor.cpp',
   'tensor_elements.cpp',
+  'text.cpp',
 )

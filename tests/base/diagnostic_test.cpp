@@ -65,7 +65,9 @@ TEST_CASE("underlines stay aligned") {
 }
 
 TEST_CASE("line ends and a byte-order mark do not move a place") {
-  for (const char* text : {"a\n b c\n", "a\r\n b c\r\n", "a\r b c\r", "\xef\xbb\xbf" "a\n b c"}) {
+  for (const char* text : {"a\n b c\n", "a\r\n b c\r\n", "a\r b c\r",
+                           "\xef\xbb\xbf"
+                           "a\n b c"}) {
     const Location location = place_of(text, "c");
     CHECK(location.line == 2);
     CHECK(location.column == 4);
