@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <span>
@@ -213,7 +214,7 @@ class Graph {
   std::vector<ValueId> operands_;
   std::vector<Use> uses_;  // one for each operand
   std::vector<Attribute> attributes_;
-  std::vector<Tensor> constants_;
+  std::deque<Tensor> constants_;  // so that pointers to them last
   std::vector<Region> regions_;
   std::shared_ptr<Shared> shared_;
 };
