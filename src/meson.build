@@ -18,7 +18,7 @@ compiler_lib = static_library(
 graft_lib = library(
   'graft',
   engine_sources,
-  link_whole: compiler_lib,
+  link_whole: [compiler_lib, kernels_lib],
   include_directories: private_includes,
   dependencies: private_deps,
 )

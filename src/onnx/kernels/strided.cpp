@@ -1,0 +1,259 @@
+#include "onnx/kernels/strided.hpp"
+
+#include <numeric>
+
+namespace graft::onnx::kernels {
+namespace {
+
+// Tiles keep the cache lines of both sides in use until all their elements are copied.
+template <class T>
+void transpose_plane(T* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
+                     int64_t rows, int64_t columns) {
+  constexpr int64_t tile = 32;
+  const Elements<T> source(from);
+  T held[tile][tile];
+  for (int64_t row = 0; row < rows; row += tile) {
+    const int64_t height = std::min(tile, rows - row);
+    for (int64_t column = 0; column < columns; column += tile) {
+      const int64_t breadth = std::min(tile, columns - column);
+      for (int64_t j = 0; j < breadth; ++j) {
+        for (int64_t i = 0; i < height; ++i)
+          held[j][i] = source[(column + j) * from_stride + row + i];
+      }
+      for (int64_t i = 0; i < height; ++i) {
+        for (int64_t j = 0; j < breadth; ++j) to[(row + i) * to_stride + column + j] = held[j][i];
+      }
+    }
+  }
+}
+
+bool is_row_major(Shape shape, Shape strides) {
+  int64_t expected = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+}  // namespace
+
+Ints strides_of(Shape shape) {
+  Ints strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = times(strides[axis], shape[axis]);
+  return strides;
+}
+
+Ints broadcast(Shape a, Shape b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  Ints shape(a);
+  for (size_t axis = 0; axis < b.size(); ++axis) {
+    int64_t& size = shape[a.size() - b.size() + axis];
+    require(size == b[axis] || size == 1 || b[axis] == 1);
+    if (size == 1) size = b[axis];
+  }
+  return shape;
+}
+
+Ints broadcast_strides(Shape from, Shape to) {
+  require(from.size() <= to.size());
+  Ints strides(to.size(), 0);
+  int64_t stride = 1;
+  for (size_t back = 1; back <= from.size(); ++back) {
+    const int64_t size = from[from.size() - back];
+    if (size == 1) continue;
+    require(size == to[to.size() - back]);
+    strides[to.size() - back] = stride;
+    stride = times(stride, size);
+  }
+  return strides;
+}
+
+bool advance(Ints& index, Shape shape) {
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (++index[axis] < shape[axis]) return true;
+    index[axis] = 0;
+  }
+  return false;
+}
+
+int64_t dot(Shape index, Shape strides) {
+  return std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
+}
+
+void copy_run(std::byte* to, const std::byte* from, int64_t stride, int64_t count, int64_t width) {
+  if (count == 0) return;
+  if (stride == 1) {
+    std::memcpy(to, from, count * width);
+    return;
+  }
+  with_width(width, [&]<class T>(T) {
+    const Elements<T> source(from);
+    T* target = reinterpret_cast<T*>(to);
+    if (stride == 0) {
+      std::fill_n(target, count, source[0]);
+    } else {
+      for (int64_t i = 0; i < count; ++i) target[i] = source[i * stride];
+    }
+  });
+}
+
+StridedReader::StridedReader(const Tensor& tensor, Shape shape, Shape strides, int64_t offset)
+    : data_(tensor.data()), width_(width_of(tensor.dtype())), offset_(offset) {
+  // Axes that continue one another are merged, so that the innermost run is as long as it can be.
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    if (!sizes_.empty() && strides_.back() == strides[axis] * shape[axis]) {
+      sizes_.back() *= shape[axis];
+      strides_.back() = strides[axis];
+    } else {
+      sizes_.push_back(shape[axis]);
+      strides_.push_back(strides[axis]);
+    }
+  }
+  if (sizes_.empty()) sizes_ = strides_ = {1};
+  index_.resize(sizes_.size());
+}
+
+void StridedReader::read(std::byte* to, int64_t count) {
+  const size_t last = sizes_.size() - 1;
+  while (count > 0) {
+    const int64_t run = std::min(count, sizes_[last] - index_[last]);
+    copy_run(to, data_ + offset_ * width_, strides_[last], run, width_);
+    to += run * width_;
+    count -= run;
+    index_[last] += run;
+    offset_ += run * strides_[last];
+    for (size_t axis = last; axis > 0 && index_[axis] == sizes_[axis]; --axis) {
+      index_[axis] = 0;
+      ++index_[axis - 1];
+      offset_ += strides_[axis - 1] - sizes_[axis] * strides_[axis];
+    }
+  }
+}
+
+void StridedReader::read_all(std::byte* to) {
+  const auto dense = std::find(strides_.begin(), strides_.end(), 1);
+  if (strides_.back() > 1 && dense != strides_.end()) {
+    transpose_planes(to, dense - strides_.begin());
+  } else {
+    read(to, product(sizes_));
+  }
+}
+
+void StridedReader::transpose_planes(std::byte* to, size_t row_axis) {
+  const Ints to_strides = strides_of(sizes_);
+  Ints planes = sizes_;
+  planes[row_axis] = planes.back() = 1;
+  do {
+    with_width(width_, [&]<class T>(T) {
+      transpose_plane(reinterpret_cast<T*>(to) + dot(index_, to_strides), to_strides[row_axis],
+                      data_ + (offset_ + dot(index_, strides_)) * width_, strides_.back(),
+                      sizes_[row_axis], sizes_.back());
+    });
+  } while (advance(index_, planes));
+}
+
+Tensor strided(const Tensor& tensor, Shape shape, Shape strides, int64_t offset) {
+  const int64_t size = product(shape);
+  if (size == tensor.size() && offset == 0 && is_row_major(shape, strides))
+    return tensor.reshaped(shape);
+  require(bit_width(tensor.dtype()) >= 8);
+  Tensor result = Tensor::allocate(tensor.dtype(), shape);
+  if (size > 0) StridedReader(tensor, shape, strides, offset).read_all(result.writable());
+  return result;
+}
+
+Tensor transposed(const Tensor& tensor, Shape order) {
+  const Ints old_strides = strides_of(tensor.shape());
+  Ints shape, strides;
+  for (const int64_t axis : order) {
+    shape.push_back(tensor.shape()[axis]);
+    strides.push_back(old_strides[axis]);
+  }
+  return strided(tensor, shape, strides);
+}
+
+Tensor moved_axis(const Tensor& tensor, int64_t from, int64_t to) {
+  if (from == to) return tensor;
+  Ints order;
+  for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
+    if (axis != from) order.push_back(axis);
+  }
+  order.insert(order.begin() + to, from);
+  return transposed(tensor, order);
+}
+
+Tensor expanded(const Tensor& tensor, Shape shape) {
+  return strided(tensor, shape, broadcast_strides(tensor.shape(), shape));
+}
+
+Tensor narrowed(const Tensor& tensor, int64_t axis, int64_t start, int64_t length) {
+  const Ints strides = strides_of(tensor.shape());
+  Ints shape(tensor.shape());
+  shape[axis] = length;
+  return strided(tensor, shape, strides, start * strides[axis]);
+}
+
+void take(const Tensor& tensor, int64_t axis, Shape positions, std::byte* to,
+          const std::byte* fill) {
+  const AroundAxis around(tensor.shape(), axis);
+  const int64_t width = width_of(tensor.dtype()), row = around.inner * width;
+  for (int64_t outer = 0; outer < around.outer; ++outer) {
+    const std::byte* from = tensor.data() + outer * around.length * row;
+    for (const int64_t position : positions) {
+      const bool is_fill = position < 0;
+      copy_run(to, is_fill ? fill : from + position * row, is_fill ? 0 : 1, around.inner, width);
+      to += row;
+    }
+  }
+}
+
+Tensor taken(const Context& context, const Tensor& tensor, int64_t axis, Shape positions,
+             const std::byte* fill) {
+  Ints shape(tensor.shape());
+  shape[axis] = std::ssize(positions);
+  Tensor result = context.allocate(tensor.dtype(), shape);
+  take(tensor, axis, positions, result.writable(), fill);
+  return result;
+}
+
+Tensor joined(const Context& context, std::span<const Tensor> parts, int64_t axis, bool is_new) {
+  require(!parts.empty());
+  const Tensor& first = parts[0];
+  axis = wrapped(axis, first.rank() + (is_new ? 1 : 0));
+  Ints shape(first.shape());
+  int64_t length = 0;
+  for (const Tensor& part : parts) {
+    require(!part.is_sequence() && part.dtype() == first.dtype() && part.rank() == first.rank());
+    if (!is_new) shape[axis] = part.shape()[axis];
+    require(same(shape, part.shape()));
+    length = plus(length, is_new ? 1 : shape[axis]);
+  }
+  if (is_new) shape.insert(shape.begin() + axis, 1);
+  shape[axis] = length;
+  if (parts.size() == 1) return first.reshaped(shape);
+
+  require(bit_width(first.dtype()) >= 8);
+  Tensor result = context.allocate(first.dtype(), shape);
+  if (result.size() == 0) return result;
+  const int64_t rows = product(Shape(shape).first(axis));
+  std::byte* to = result.writable();
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const Tensor& part : parts) {
+      const size_t bytes = part.byte_size() / rows;
+      std::memcpy(to, part.data() + row * bytes, bytes);
+      to += bytes;
+    }
+  }
+  return result;
+}
+
+Tensor without_axis(const Tensor& tensor, int64_t axis) {
+  Ints shape(tensor.shape());
+  shape.erase(shape.begin() + axis);
+  return tensor.reshaped(shape);
+}
+
+}  // namespace graft::onnx::kernels

@@ -1,0 +1,36 @@
+// Each file of kernels lists them in a table, sorted by name.
+#pragma once
+
+#include "onnx/kernels/context.hpp"
+
+namespace graft::onnx {
+
+struct Kernel {
+  std::string_view name;
+  /// Returns the first result, and gives the others to Context::set_result.
+  Tensor (*run)(const kernels::Context&);
+  int since = 1;             ///< Older versions mean something else, and are declined.
+  bool dequantizes = false;  ///< Folding it would undo a model's quantization.
+};
+
+namespace kernels {
+
+using Table = std::span<const Kernel>;
+
+consteval Table sorted(Table table) {
+  for (size_t i = 1; i < table.size(); ++i) {
+    if (table[i - 1].name >= table[i].name) decline();
+  }
+  return table;
+}
+
+extern const Table binary_kernels;
+extern const Table cast_kernels;
+extern const Table generator_kernels;
+extern const Table indexing_kernels;
+extern const Table movement_kernels;
+extern const Table unary_kernels;
+extern const Table view_kernels;
+
+}  // namespace kernels
+}  // namespace graft::onnx
