@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 import operator_history as history
 from operator_schemas import Attribute, Port, Schema, onnx_schemas, runtime_schemas
 

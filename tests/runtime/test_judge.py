@@ -1,0 +1,30 @@
+"""The judge must see each way in which a rewrite can go wrong."""
+
+import onnx
+import pytest
+
+import judge
+
+
+def model(body, output="float[n, 3] y"):
+    header = '<ir_version: 10, opset_import: ["": 18]>'
+    return onnx.parser.parse_model(f"{header} g (float[n, 3] x) => ({output}) {{ {body} }}")
+
+
+def test_an_equal_computation_passes():
+    assert judge.fault(model("y = Identity(x)"), model("t = Neg(x) y = Neg(t)")) is None
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [
+        (model("y = Relu(x)"), "output y: values differ"),
+        (model("z = Identity(x)", "float[n, 3] z"), "the graph's inputs or outputs changed"),
+        (model("y = Neg(missing)"), "invalid"),
+        # Right only when n is 1.
+        (model("s = Constant<value_ints = [1, 3]>() y = Reshape(x, s)"), "does not run"),
+    ],
+    ids=["values", "interface", "invalid", "sizes"],
+)
+def test_a_wrong_rewrite_fails(after, verdict):
+    assert judge.fault(model("y = Identity(x)"), after).startswith(verdict)
