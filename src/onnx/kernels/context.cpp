@@ -171,6 +171,12 @@ Tensor Context::zeros(DType type, Shape shape) const {
   return tensor;
 }
 
+Tensor Context::set_results(std::span<const Tensor> results) const {
+  require(results.size() == results_.size());
+  std::copy(results.begin(), results.end(), results_.begin());
+  return results[0];
+}
+
 void Context::set_result(size_t index, Tensor result) const {
   if (index < results_.size()) results_[index] = std::move(result);
 }

@@ -118,6 +118,8 @@ class Context {
   size_t result_count() const { return results_.size(); }
   /// A result that the call does not ask for is dropped.
   void set_result(size_t index, Tensor result) const;
+  /// Takes exactly as many as the call asks for, and returns the first.
+  Tensor set_results(std::span<const Tensor> results) const;
 
  private:
   const Call& call_;

@@ -54,17 +54,7 @@ Tensor split(const Context& context) {
     require(context.integer("num_outputs", 0) == count);
     lengths.back() = length - (count - 1) * lengths[0];
   }
-  require(std::ssize(lengths) == count);
-  Tensor first;
-  int64_t start = 0;
-  for (int64_t i = 0; i < count; start += lengths[i++]) {
-    require(lengths[i] >= 0 && lengths[i] <= length - start);
-    Tensor part = narrowed(x, axis, start, lengths[i]);
-    if (i == 0) first = part;
-    context.set_result(i, std::move(part));
-  }
-  require(start == length);
-  return first;
+  return context.set_results(pieces(x, axis, lengths));
 }
 
 Tensor slice(const Context& context) {

@@ -196,6 +196,18 @@ Tensor narrowed(const Tensor& tensor, int64_t axis, int64_t start, int64_t lengt
   return strided(tensor, shape, strides, start * strides[axis]);
 }
 
+std::vector<Tensor> pieces(const Tensor& tensor, int64_t axis, Shape lengths) {
+  std::vector<Tensor> parts;
+  int64_t start = 0;
+  for (const int64_t length : lengths) {
+    require(length >= 0 && length <= tensor.shape()[axis] - start);
+    parts.push_back(narrowed(tensor, axis, start, length));
+    start += length;
+  }
+  require(start == tensor.shape()[axis]);
+  return parts;
+}
+
 void take(const Tensor& tensor, int64_t axis, Shape positions, std::byte* to,
           const std::byte* fill) {
   const AroundAxis around(tensor.shape(), axis);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <vector>
 
 #include "onnx/kernels/context.hpp"
 
@@ -70,6 +71,8 @@ Tensor moved_axis(const Tensor& tensor, int64_t from, int64_t to);
 Tensor expanded(const Tensor& tensor, Shape shape);
 /// `length` positions along an axis, from `start`.
 Tensor narrowed(const Tensor& tensor, int64_t axis, int64_t start, int64_t length);
+/// Cuts an axis into lengths that add up to its own.
+std::vector<Tensor> pieces(const Tensor& tensor, int64_t axis, Shape lengths);
 /// Copies the given positions along an axis. Position -1 is filled with the element at `fill`.
 void take(const Tensor& tensor, int64_t axis, Shape positions, std::byte* to,
           const std::byte* fill = nullptr);

@@ -26,9 +26,16 @@ consteval Table sorted(Table table) {
 
 extern const Table binary_kernels;
 extern const Table cast_kernels;
+extern const Table control_kernels;
 extern const Table generator_kernels;
 extern const Table indexing_kernels;
 extern const Table movement_kernels;
+extern const Table ordering_kernels;
+extern const Table product_kernels;
+extern const Table reduction_kernels;
+extern const Table resize_kernels;
+extern const Table sequence_kernels;
+extern const Table sliding_kernels;
 extern const Table unary_kernels;
 extern const Table view_kernels;
 
