@@ -87,7 +87,7 @@ class DimTable {
   Dim add(Dim a, Dim b);
   Dim sub(Dim a, Dim b);
   Dim mul(Dim a, Dim b);
-  /// Python's `//` and `%`.
+  /// Python's `//` and `%`, given that `b` is not 0.
   Dim floor_div(Dim a, Dim b);
   Dim mod(Dim a, Dim b);
   Dim min(Dim a, Dim b);
@@ -97,6 +97,8 @@ class DimTable {
 
   Truth equal(Dim a, Dim b);
   Truth less(Dim a, Dim b);
+  /// Records that the graph cannot run where `size` is 0.
+  void assume_positive(Dim size);
 
   /// Made of numbers and named symbols alone.
   bool is_named(Dim dim) const;

@@ -26,6 +26,8 @@ struct Call {
   std::span<const Operand> operands;
   std::span<const Attribute> attributes;
   std::uint32_t result_count = 1;
+  /// A live node outside every body, so what it requires of its operands holds everywhere.
+  bool always_runs = false;
 };
 
 /// What a computation may use.
