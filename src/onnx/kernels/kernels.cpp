@@ -7,13 +7,10 @@ namespace graft::onnx {
 const Kernel* find_kernel(OpName op) {
   using namespace kernels;
   if (!op.domain.empty()) return nullptr;
-  for (const Table table :
-       {binary_kernels, cast_kernels, control_kernels, generator_kernels, indexing_kernels,
-        movement_kernels, ordering_kernels, product_kernels, reduction_kernels, resize_kernels,
-        sequence_kernels, sliding_kernels, unary_kernels, view_kernels}) {
+  for (const Table* table : all_tables) {
     const auto found = std::partition_point(
-        table.begin(), table.end(), [&](const Kernel& kernel) { return kernel.name < op.name; });
-    if (found != table.end() && found->name == op.name) return &*found;
+        table->begin(), table->end(), [&](const Kernel& kernel) { return kernel.name < op.name; });
+    if (found != table->end() && found->name == op.name) return &*found;
   }
   return nullptr;
 }

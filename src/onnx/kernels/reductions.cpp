@@ -1,4 +1,5 @@
 // Reductions, and the operators that run along one axis and keep the shape.
+#include <bit>
 #include <cmath>
 
 #include "onnx/kernels/rows.hpp"
@@ -70,6 +71,19 @@ Tensor extreme_of_nothing(DType type, bool is_max) {
   return result;
 }
 
+// Rules ask for the range of whole weights, so this one case is worth a loop that is vectorized.
+// Flipping the other bits of negative floats makes them compare as integers, NaNs outermost.
+float extreme_of(Elements<std::int32_t> bits, int64_t count, bool is_max) {
+  const auto flipped = [](std::int32_t x) { return x ^ (x >> 31 & INT32_MAX); };
+  std::int32_t low = INT32_MAX, high = INT32_MIN;
+  for (int64_t i = 0; i < count; ++i) {
+    low = std::min(low, flipped(bits[i]));
+    high = std::max(high, flipped(bits[i]));
+  }
+  const auto least = std::bit_cast<float>(flipped(low)), most = std::bit_cast<float>(flipped(high));
+  return is_max ? larger_of(least, most) : smaller_of(least, most);
+}
+
 Tensor reduce(const Context& context, Reduction kind) {
   const Tensor& x = context.input(0);
   const bool is_extreme = kind == Reduction::max || kind == Reduction::min;
@@ -83,6 +97,10 @@ Tensor reduce(const Context& context, Reduction kind) {
     if (flags[axis] == 0 || keeps_axes) shape.push_back(flags[axis] == 0 ? x.shape()[axis] : 1);
   }
   context.reserve(x.dtype(), shape);
+  if (is_extreme && x.dtype() == DType::f32 && x.size() > 0 && product(shape) == 1) {
+    const float extreme = extreme_of(x.elements<std::int32_t>(), x.size(), kind == Reduction::max);
+    return scalar_of(DType::f32, extreme).reshaped(shape);
+  }
   const Rows rows(x, flags);
   if (is_extreme && rows.length == 0)
     return expanded(extreme_of_nothing(x.dtype(), kind == Reduction::max), shape);

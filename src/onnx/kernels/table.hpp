@@ -39,5 +39,11 @@ extern const Table sliding_kernels;
 extern const Table unary_kernels;
 extern const Table view_kernels;
 
+inline constexpr const Table* all_tables[] = {
+    &binary_kernels,   &cast_kernels,     &control_kernels, &generator_kernels, &indexing_kernels,
+    &movement_kernels, &ordering_kernels, &product_kernels, &reduction_kernels, &resize_kernels,
+    &sequence_kernels, &sliding_kernels,  &unary_kernels,   &view_kernels,
+};
+
 }  // namespace kernels
 }  // namespace graft::onnx
