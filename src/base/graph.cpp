@@ -22,8 +22,8 @@ struct HashOpKey {
   }
 };
 
-template <class Id, class T>
-Id next_id(const std::vector<T>& table) {
+template <class Id, class Table>
+Id next_id(const Table& table) {
   return static_cast<Id>(table.size());
 }
 
