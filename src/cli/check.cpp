@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include <graft/onnx.hpp>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/packs.hpp"
+#include "cli/terminal.hpp"
+
+namespace graft::cli {
+namespace {
+
+class Check final : public Command {
+ public:
+  Parameters parameters() override {
+    Parameters parameters{{"--json", &json_, "Print the errors and warnings as a JSON list"}};
+    pack_arguments_.add_positional(parameters, "A .rule file, a folder of them or a dotted name");
+    return parameters;
+  }
+
+  Exit run() override {
+    PackOptions options = pack_arguments_.options();
+    options.allow_missing_externs = true;
+    std::vector<Diagnostic> diagnostics;
+    const std::vector<Pack> packs = pack_arguments_.load(onnx::dialect(), options, diagnostics);
+    if (json_) {
+      print_result(to_json(diagnostics) + '\n');
+    } else {
+      report(diagnostics);
+      for (const Pack& pack : packs) {
+        const std::size_t count = pack.rule_names().size();
+        print_result(fmt::format("{}: ok, {} rule{}\n", printable(pack.name()), count,
+                                 count == 1 ? "" : "s"));
+      }
+    }
+    return packs.size() == pack_arguments_.names.size() ? Exit::done : Exit::fault;
+  }
+
+ private:
+  PackArguments pack_arguments_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> check_command() { return std::make_unique<Check>(); }
+
+}  // namespace graft::cli

@@ -1,0 +1,100 @@
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+#include "cli/packs.hpp"
+#include "cli/terminal.hpp"
+
+namespace graft::cli {
+namespace {
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+constexpr Subcommand subcommands[] = {
+    {"apply", "Rewrite a model with packs of rules", apply_command},
+    {"check", "Compile packs and report their errors", check_command},
+};
+
+std::string overview() {
+  std::string text =
+      "graft rewrites ONNX models with rules.\nUsage: graft COMMAND [ARGUMENTS]\n\nCommands:\n";
+  for (const Subcommand& subcommand : subcommands) {
+    text += fmt::format("  {:9} {}\n", subcommand.name, subcommand.summary);
+  }
+  return text +
+         "\n'graft COMMAND --help' describes one, and 'graft --version' gives the version.\n";
+}
+
+const Subcommand& find_subcommand(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Subcommand& subcommand : subcommands) {
+    if (subcommand.name == name) return subcommand;
+    names.emplace_back(subcommand.name);
+  }
+  throw UsageError(fmt::format("there is no command '{}'{}", name, suggestion(name, names)));
+}
+
+void report_error(std::string message) { report(Diagnostic::Severity::error, std::move(message)); }
+
+Exit run(int argc, char** argv, std::unique_ptr<Command>& command) {
+  if (argc < 2) {
+    print_message(overview());
+    return Exit::usage;
+  }
+  const std::string_view word = argv[1];
+  if (word == "--version" || word == "--help" || word == "-h" || word == "help") {
+    print_result(word == "--version" ? "graft " GRAFT_VERSION "\n" : overview());
+    return Exit::done;
+  }
+  try {
+    const Subcommand& subcommand = find_subcommand(word);
+    command = subcommand.make();
+    if (!parse_arguments(subcommand.summary, command->parameters(), argc - 1, argv + 1)) {
+      return Exit::done;
+    }
+    return command->run();
+  } catch (const UsageError& error) {
+    report_error(error.what());
+    print_message(
+        fmt::format("See 'graft {}{}--help'.\n", command ? word : "", command ? " " : ""));
+    return Exit::usage;
+  } catch (const Error& error) {
+    report(error.diagnostics());
+  } catch (const std::bad_alloc&) {
+    report_error("out of memory");
+  } catch (const std::exception& error) {
+    report_error(error.what());
+  }
+  return Exit::fault;
+}
+
+}  // namespace
+}  // namespace graft::cli
+
+int main(int argc, char** argv) {
+  using graft::cli::Exit;
+  // A file size limit then fails the write, which is cleaned up and reported.
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  std::unique_ptr<graft::cli::Command> command;
+  Exit status = graft::cli::run(argc, argv, command);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    graft::cli::report_error(std::string("cannot write the output: ") + std::strerror(errno));
+    status = Exit::fault;
+  }
+#ifdef __SANITIZE_ADDRESS__
+  return static_cast<int>(status);
+#else
+  // The system frees a large graph much sooner than its destructors would.
+  std::_Exit(static_cast<int>(status));
+#endif
+}

@@ -1,0 +1,47 @@
+#include "cli/terminal.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/text.hpp"
+
+namespace graft::cli {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void write_to(std::FILE* stream, std::string_view text) {
+  if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stream);
+}
+
+}  // namespace
+
+bool wants_colour(std::FILE* stream) {
+  return environment("NO_COLOR").empty() && environment("TERM") != "dumb" &&
+         isatty(fileno(stream)) != 0;
+}
+
+void print_result(std::string_view text) { write_to(stdout, text); }
+
+void print_message(std::string_view text) {
+  // Keeps the order when both streams go to one file.
+  std::fflush(stdout);
+  write_to(stderr, text);
+}
+
+void report(std::span<const Diagnostic> diagnostics) {
+  if (!diagnostics.empty()) print_message(render(diagnostics, wants_colour(stderr)));
+}
+
+void report(Diagnostic::Severity severity, std::string message) {
+  const Diagnostic diagnostic{.severity = severity, .message = std::move(message)};
+  report({&diagnostic, 1});
+}
+
+void print_rule_output(std::string_view line) { print_message(printable(line) + '\n'); }
+
+}  // namespace graft::cli

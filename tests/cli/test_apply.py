@@ -1,0 +1,101 @@
+import os
+import resource
+
+from support import EXAMPLE, ROOT, CommandTest, chain, tables
+
+NEGATIONS = "rule negations { match Neg(Neg(x)) rewrite x }\n"
+RELUS = "rule relus { match Relu(Relu(x)) rewrite Relu(x) }\n"
+
+
+class Apply(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.write("in.onnx", chain("Neg", "Neg", "Relu", "Relu", "Relu", "Identity", "Abs"))
+        self.write("negations.rule", NEGATIONS)
+        self.write("relus.rule", RELUS)
+
+    def apply(self, *options, **settings):
+        return self.graft("apply", "in.onnx", "-o", "out.onnx", *options, **settings)
+
+    def firings(self, *options):
+        return tables(self.apply("--stats", *options).stdout)["rule"]
+
+    def test_the_default_is_a_silent_cleanup(self):
+        done = self.apply()
+        self.assertEqual((done.stdout, done.stderr), ("", ""))
+        self.assertNotIn(b"Identity", self.read("out.onnx"))
+
+    def test_an_empty_pack_changes_nothing(self):
+        self.apply("-r", self.write("empty.rule", ""))
+        self.assertEqual(self.read("out.onnx"), self.read("in.onnx"))
+
+    def test_statistics(self):
+        found = tables(self.apply("-r", "negations.rule", "-r", "relus.rule", "--stats").stdout)
+        self.assertEqual(
+            found["operator"],
+            {"Abs": [1, 1], "Identity": [1, 1], "Neg": [2, 0], "Relu": [3, 1], "total": [7, 3]},
+        )
+        self.assertEqual(found["rule"], {"negations": [1], "relus": [2], "total": [3]})
+        phases = [name.split()[0] for name in found["phase"]]
+        self.assertEqual(phases, ["compile", "load", "run", "run", "save", "total"])
+
+    def test_statistics_stay_out_of_a_model_on_standard_output(self):
+        self.apply()
+        done = self.graft("apply", "in.onnx", "-o", "/dev/stdout", "--stats", text=False)
+        self.assertEqual(done.stdout, self.read("out.onnx"))
+        self.assertIn(b"firings", done.stderr)
+
+    def test_max_rewrites_counts_across_packs(self):
+        options = ["-r", "negations.rule", "-r", "relus.rule", "--max-rewrites", "2"]
+        self.assertEqual(self.firings(*options), {"negations": [1], "relus": [1], "total": [2]})
+        self.assertEqual(self.apply(*options).stderr, "note: stopped at --max-rewrites 2\n")
+
+    def test_disable(self):
+        options = ["-r", "negations.rule", "-r", "relus.rule", "--disable"]
+        self.assertEqual(self.firings(*options, "relus"), {"negations": [1], "total": [1]})
+        done = self.apply(*options, "reluz", status=2)
+        self.assertIn("no rule 'reluz': did you mean 'relus'?", done.stderr)
+
+    def test_params(self):
+        rule = "param sizes = [1]\nrule r { match Abs(x) where size(x) in sizes rewrite x }"
+        pack = self.write("p.rule", rule)
+        self.assertEqual(self.firings("-r", pack)["total"], [0])
+        self.assertEqual(self.firings("-r", pack, "-D", "sizes=[3, 4]")["total"], [1])
+        done = self.apply("-r", pack, "-D", "size=1", status=2)
+        self.assertIn("no param 'size': did you mean 'sizes'?", done.stderr)
+
+    def test_rules_print_to_standard_error(self):
+        rule = 'rule r { match Abs(x) let shown = print("size", size(x)) rewrite x }'
+        done = self.apply("-r", self.write("p.rule", rule))
+        self.assertEqual((done.stdout, done.stderr), ("", "size 4\n"))
+
+    def test_the_output_may_be_the_input(self):
+        self.apply()
+        self.graft("apply", "in.onnx", "-o", "in.onnx")
+        self.assertEqual(self.read("in.onnx"), self.read("out.onnx"))
+
+    def assert_fault_leaves_the_output(self, message, *options, **settings):
+        self.write("out.onnx", "earlier")
+        before = sorted(os.listdir(self.folder))
+        self.assertRegex(self.apply(*options, status=1, **settings).stderr, message)
+        self.assertEqual(self.read("out.onnx"), b"earlier")
+        self.assertEqual(sorted(os.listdir(self.folder)), before)
+
+    def test_a_bad_model(self):
+        self.write("in.onnx", EXAMPLE.read_bytes()[:5000])
+        self.assert_fault_leaves_the_output(r"in\.onnx")
+
+    def test_a_rule_that_fails_as_it_runs(self):
+        pack = self.write("p.rule", "rule r { match Abs(x)\nwhere shape(x)[3] == 1 rewrite x }")
+        self.assert_fault_leaves_the_output(r"(?s)p\.rule:2:.*n6", "-r", pack)
+
+    def test_a_write_that_fails(self):
+        def limit_file_size():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
+
+        self.assert_fault_leaves_the_output(r"out\.onnx.*too large", preexec_fn=limit_file_size)
+
+    def test_the_readme_example(self):
+        packs = ["-r", "std.cleanup", "-r", ROOT / "examples/gelu.rule"]
+        done = self.graft("apply", EXAMPLE, "-o", "out.onnx", *packs, "--stats")
+        self.assertEqual(tables(done.stdout)["operator"]["com.microsoft.Gelu"], [0, 6])
