@@ -1,0 +1,16 @@
+// All of graft's public interface.
+//
+//   const graft::Pack pack = graft::Pack::load(graft::onnx::dialect(), "std.cleanup");
+//   graft::onnx::Model model = graft::onnx::Model::load("in.onnx");
+//   graft::apply(pack, model);
+//   model.save("out.onnx");
+//
+// Faults in rules and models are thrown as graft::Error.
+#pragma once
+
+#include <graft/diagnostic.hpp>
+#include <graft/host.hpp>
+#include <graft/onnx.hpp>
+#include <graft/pack.hpp>
+#include <graft/reload.hpp>
+#include <graft/rewrite.hpp>

@@ -1,0 +1,1 @@
+engine_sources += files('host_kit.cpp', 'outline.cpp', 'reload.cpp')
