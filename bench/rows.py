@@ -1,0 +1,177 @@
+"""The benchmarks. Each yields its comparisons as it makes them."""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from measure import Command, Comparison, Failed, Unavailable, geometric_mean, run_once
+from setting import HERE, Setting, Synthetic
+
+Row = Iterator[Comparison]
+# A peer, with its targets for each model and for the geometric mean.
+Peer = tuple[str, float | None, float | None]
+HEAP_LIMIT = 128 << 20
+
+
+def against_peers(setting: Setting, pack: str, peers: list[Peer]) -> Row:
+    models = setting.model_files()
+    times = {model: setting.time(setting.apply(model, "-r", pack)) for model in models}
+    for peer, each_target, mean_target in peers:
+        if peer not in setting.peers:
+            continue
+        found = []
+        for model, time in times.items():
+            baseline = setting.peer_time(peer, model)
+            found.append(Comparison(model.stem, time, peer, baseline, "faster", each_target))
+            yield found[-1]
+        yield geometric_mean(found, mean_target)
+
+
+def cleanup(setting: Setting) -> Row:
+    peers: list[Peer] = [("ort", 2, 10), ("onnxslim", None, None), ("onnxscript", None, None)]
+    return against_peers(setting, "std.cleanup", peers)
+
+
+def fusion(setting: Setting) -> Row:
+    peers: list[Peer] = [("ort-extended", None, 5), ("onnxscript-ort", None, 100)]
+    return against_peers(setting, "std.ort", peers)
+
+
+def startup(setting: Setting) -> Row:
+    model, source, empty = (setting.work / name for name in ("one.onnx", "empty.cpp", "empty"))
+    run_once(setting.script("weighty_model.py", model, "0"))
+    source.write_text("int main() {}\n")
+    run_once(["c++", "-O2", source, "-o", empty])
+    time = setting.time(setting.apply(model))
+    yield Comparison("one node", time, "empty program", setting.time([empty]), "extra", 1)
+
+
+def apply_synthetic(setting: Setting, work: Synthetic) -> Command:
+    """The command, once it is seen to leave the right number of nodes."""
+    command = setting.apply(work.folder / "graph.onnx", "-r", work.folder / "pack.rule")
+    total = re.search(r"^total +\d+ +(\d+)$", run_once([*command, "--stats"]).output, re.MULTILINE)
+    if not total or int(total[1]) != work.nodes_left:
+        raise Failed(f"graft did not leave {work.nodes_left} nodes of {work.folder}")
+    return command
+
+
+def synthetic(setting: Setting) -> Row:
+    for rules, target in ((10, 2), (1000, 5)):
+        work, case = setting.synthetic(setting.nodes, rules), f"{rules} rules"
+        usage = setting.usage(apply_synthetic(setting, work), slow=True)
+        time = setting.pdl_time(work)
+        yield Comparison(case, usage.milliseconds, "PDL's pass", time, "faster", target)
+        memory = run_once(setting.pdl(work)).megabytes
+        yield Comparison(case, usage.megabytes, "mlir-opt", memory, "ratio", 0.5, "MB")
+
+
+def mlir(setting: Setting) -> Row:
+    program = setting.build / "examples/graft-mlir"
+    if not program.exists():
+        raise Unavailable(f"{program} is missing: configure with -Dmlir=enabled, and build all")
+    output = setting.results / "out.mlir"
+    for rules in (10, 1000):
+        work = setting.synthetic(setting.nodes, rules)
+        files = [work.folder / name for name in ("operators.rule", "pack.rule", "both.mlir")]
+        time = setting.own_time([program, *files, output], r"rewrites in ([\d.]+) s")
+        with output.open() as lines:
+            if sum(' = "g.' in line for line in lines) != work.nodes_left:
+                raise Failed(f"{program} did not leave {work.nodes_left} operations")
+        yield Comparison(f"{rules} rules", time, "PDL's pass", setting.pdl_time(work), "faster", 2)
+
+
+def compiling(setting: Setting) -> Row:
+    work = setting.synthetic(3, 1000)
+    time = setting.time(apply_synthetic(setting, work))
+    yield Comparison("1000 rules", time, "PDL's pass", setting.pdl_time(work), "faster", 20)
+
+
+def scaling(setting: Setting) -> Row:
+    def time(nodes: int, rules: int) -> float:
+        return setting.time(apply_synthetic(setting, setting.synthetic(nodes, rules)), slow=True)
+
+    large, fewer = time(setting.nodes, 1000), setting.nodes // 10
+    yield Comparison("10x the nodes", large, f"{fewer} nodes", time(fewer, 1000), "ratio", 13)
+    yield Comparison("100x the rules", large, "10 rules", time(setting.nodes, 10), "ratio", 1.25)
+
+
+def against_cp(
+    setting: Setting, case: str, command: Command, files: list[Path], target: float | None
+) -> Comparison:
+    copy = setting.time(["cp", *files, setting.results], slow=True)
+    return Comparison(case, setting.time(command, slow=True), "cp", copy, "ratio", target)
+
+
+def with_small_heap(command: Command) -> Command:
+    return ["prlimit", f"--data={HEAP_LIMIT}", *command]
+
+
+def weights(setting: Setting) -> Row:
+    for model in setting.full_files("bert-base"):
+        command = with_small_heap(setting.apply(model, "-r", HERE.parent / "examples/gelu.rule"))
+        yield against_cp(setting, f"{model.stem}, GELU", command, [model], 1.5)
+        # This transposes weights where the exporter has not.
+        yield against_cp(setting, f"{model.stem}, cleanup", setting.apply(model), [model], None)
+
+
+def external(setting: Setting) -> Row:
+    model = setting.work / "external.onnx"
+    files = [model, model.with_suffix(".data")]
+    try:
+        run_once(setting.script("weighty_model.py", model, str(setting.external_megabytes)))
+        command = with_small_heap(setting.apply(model))
+        yield against_cp(setting, f"{setting.external_megabytes} MB", command, files, 1.5)
+    finally:
+        for file in [*files, *setting.results.iterdir()]:
+            file.unlink(missing_ok=True)
+
+
+def batch_norm(setting: Setting) -> Row:
+    for model in setting.full_files("resnet50-full"):
+        yield against_cp(setting, model.stem, setting.apply(model), [model], 3)
+
+
+def against_plain(setting: Setting, time: Callable[[Path], float], target: float) -> Row:
+    found = []
+    for model in setting.model_files():
+        plain = setting.time(setting.apply(model))
+        found.append(Comparison(model.stem, time(model), "graft apply", plain, "ratio"))
+        yield found[-1]
+    yield geometric_mean(found, target)
+
+
+def provenance(setting: Setting) -> Row:
+    def time(model: Path) -> float:
+        return setting.time(setting.apply(model, "--provenance", setting.results / "why.json"))
+
+    return against_plain(setting, time, 1.5)
+
+
+def python(setting: Setting) -> Row:
+    if not importlib.util.find_spec("graft"):
+        raise Unavailable("the graft package is neither installed nor on PYTHONPATH")
+
+    def time(model: Path) -> float:
+        command = setting.script("python_call.py", model, setting.results / "out.onnx")
+        return setting.own_time(command, r"^(\d+\.\d+)$")
+
+    return against_plain(setting, time, 1.1)
+
+
+ROWS: dict[str, Callable[[Setting], Row]] = {
+    "cleanup": cleanup,
+    "fusion": fusion,
+    "startup": startup,
+    "synthetic": synthetic,
+    "mlir": mlir,
+    "compile": compiling,
+    "scaling": scaling,
+    "weights": weights,
+    "external": external,
+    "batchnorm": batch_norm,
+    "provenance": provenance,
+    "python": python,
+}
