@@ -1,1 +1,1 @@
-test_sources += files()
+test_sources += files('dim_test.cpp', 'shape_rules_test.cpp')

@@ -1,0 +1,166 @@
+// Symbolic and invalid operands. tests/runtime/test_shapes.py checks each operator on real ones.
+#include <doctest/doctest.h>
+
+#include <deque>
+#include <limits>
+#include <random>
+#include <vector>
+
+#include "onnx/shapes/shapes.hpp"
+#include "onnx/shapes/site.hpp"
+
+namespace graft::onnx {
+namespace {
+
+constexpr std::int64_t highest = std::numeric_limits<std::int64_t>::max();
+using List = std::vector<Dim>;
+
+struct Inference {
+  Graph graph;
+  DimTable& dims = graph.dims();
+  Dim batch = dims.symbol("batch");
+  Dim seq = dims.symbol("seq");
+  bool always_runs = true;
+
+  ValueType floats(const List& shape) { return tensor_type(DType::f32, dims.list(shape)); }
+  ValueType ints(const List& elements) {
+    return {ValueType::Kind::tensor, DType::i64, dims.list(List{std::ssize(elements)}),
+            dims.list(elements)};
+  }
+  ValueType infer(OpName op, const std::vector<ValueType>& types,
+                  const std::vector<Attribute>& attributes = {}, std::uint32_t count = 1) {
+    std::vector<Operand> operands;
+    for (const ValueType& type : types) operands.push_back({true, type});
+    const ShapeRule* rule = find_shape_rule(op);
+    REQUIRE(rule != nullptr);
+    std::vector<ValueType> results(count);
+    const Call call{
+        graph.intern_op(op.domain, op.name), 20, operands, attributes, count, always_runs};
+    run_shape_rule(*rule, graph, call, results);
+    return results.back();
+  }
+  std::string type(std::string_view op, const std::vector<ValueType>& types,
+                   const std::vector<Attribute>& attributes = {}) {
+    return text(infer({"", op}, types, attributes), dims);
+  }
+  Dim element(std::string_view op, const std::vector<ValueType>& types,
+              const std::vector<Attribute>& attributes = {}) {
+    return size_at(infer({"", op}, types, attributes).elements, 0);
+  }
+};
+
+TEST_CASE_FIXTURE(Inference, "Reshape does not trust an entry that may be 0") {
+  const ValueType rows = floats({dims.mul(batch, seq), 96});
+  CHECK(type("Reshape", {rows, ints({batch, seq, 96})}) == "f32[batch, ?, 96]");
+  CHECK(type("Reshape", {rows, ints({batch, seq, 96})}, {{"allowzero", std::int64_t{1}}}) ==
+        "f32[batch, seq, 96]");
+  CHECK(type("Reshape", {floats({batch, seq, 8}), ints({dims.mul(batch, seq), 8})}) ==
+        "f32[batch * seq, 8]");
+  CHECK(type("Reshape", {floats({batch, 4}), ints({seq, -1})}) == "f32[?, ?]");
+}
+
+TEST_CASE_FIXTURE(Inference, "a -1 that always runs proves the other sizes positive") {
+  always_runs = false;
+  CHECK(type("Reshape", {floats({batch, seq, 32}), ints({0, seq, -1, 8})}) ==
+        "f32[batch, seq, 4, 8]");
+  CHECK(dims.less(0, seq) == Truth::unknown);
+  always_runs = true;
+  type("Reshape", {floats({batch, seq, 32}), ints({0, seq, -1, 8})});
+  CHECK(type("Reshape", {floats({dims.mul(batch, seq), 96}), ints({batch, seq, 96})}) ==
+        "f32[batch, seq, 96]");
+}
+
+TEST_CASE_FIXTURE(Inference, "Slice clamps") {
+  const auto slice = [&](Dim size, Dim start, Dim end, Dim step = 1) {
+    return type("Slice", {floats({size}), ints({start}), ints({end}), ints({0}), ints({step})});
+  };
+  CHECK(slice(seq, 0, highest) == "f32[seq]");
+  CHECK(slice(64, 0, seq) == "f32[min(seq, 64)]");
+  CHECK(slice(seq, -1, -highest, -1) == "f32[seq]");
+  CHECK(slice(seq, 0, highest, 2) == "f32[(seq + 1) // 2]");
+  CHECK(slice(dims.add(seq, 1), 1, highest) == "f32[seq]");
+  CHECK(slice(seq, -1, highest) != "f32[1]");
+}
+
+TEST_CASE_FIXTURE(Inference, "a size that may be 1 may broadcast or be squeezed") {
+  CHECK(type("Add", {floats({batch, 1}), floats({seq, 3})}) == "f32[broadcast(batch, seq), 3]");
+  CHECK(type("Squeeze", {floats({batch, 1, 3})}) == "f32");
+  CHECK(type("Squeeze", {floats({2, 1, 3})}) == "f32[2, 3]");
+}
+
+TEST_CASE_FIXTURE(Inference, "elements follow integer arithmetic") {
+  CHECK(element("Div", {ints({-7}), ints({2})}) == -3);
+  CHECK(element("Div", {ints({seq}), ints({0})}).is_unknown());
+  CHECK(element("Div", {ints({dims.sub(seq, 3)}), ints({2})}) !=
+        dims.floor_div(dims.sub(seq, 3), 2));
+  CHECK(element("Mod", {ints({-7}), ints({2})}, {{"fmod", std::int64_t{1}}}) == -1);
+  CHECK(element("Add", {ints({seq}), ints({highest})}).is_unknown());
+  CHECK(element("Equal", {ints({seq}), ints({-1})}) == 0);
+  CHECK(element("Equal", {ints({seq}), ints({1})}).is_unknown());
+  CHECK(element("ReduceProd", {ints({batch, seq})}) == dims.mul(batch, seq));
+  const Attribute to_i32{"to", static_cast<std::int64_t>(DType::i32)};
+  CHECK(element("Cast", {ints({seq})}, {to_i32}).is_unknown());
+  CHECK(element("Cast", {ints({dims.min(seq, 64)})}, {to_i32}) == dims.min(seq, 64));
+}
+
+TEST_CASE_FIXTURE(Inference, "ONNX Runtime's operators have shapes") {
+  const auto fused = [&](std::string_view op, const std::vector<ValueType>& types,
+                         const std::vector<Attribute>& attributes) {
+    return text(infer({"com.microsoft", op}, types, attributes), dims);
+  };
+  const ValueType hidden = floats({batch, seq, 64});
+  CHECK(fused("GroupQueryAttention", {hidden},
+              {{"num_heads", std::int64_t{4}}, {"kv_num_heads", std::int64_t{2}}}) ==
+        "f32[batch, seq, 32]");
+  CHECK(fused("MultiHeadAttention", {hidden, floats({batch, 7, 64}), floats({batch, 7, 16})}, {}) ==
+        "f32[batch, seq, 16]");
+  CHECK(fused("FusedMatMul", {hidden, floats({5, 64})}, {{"transB", std::int64_t{1}}}) ==
+        "f32[batch, seq, 5]");
+  CHECK(find_shape_rule({"other", "Add"}) == nullptr);
+  CHECK(find_shape_rule({"", "Reduce"}) == nullptr);
+}
+
+TEST_CASE_FIXTURE(Inference, "invalid calls never give a negative size") {
+  std::mt19937 random(3);
+  const std::int64_t extremes[] = {0, 1, 1, 2, 2, 3, -1, -2, 64, highest, -highest - 1};
+  const auto number = [&] { return extremes[random() % std::size(extremes)]; };
+  const auto sizes = [&](bool is_shape) {
+    List list(random() % 5);
+    for (Dim& size : list)
+      size = random() % 4 == 0 ? seq : is_shape ? number() & highest : number();
+    return list;
+  };
+  const auto call = [&](OpName op) {
+    std::vector<ValueType> types(random() % 6);
+    for (ValueType& type : types) {
+      if (random() % 8 != 0) type = random() % 2 == 0 ? floats(sizes(true)) : ints(sizes(false));
+    }
+    std::deque<std::vector<std::int64_t>> lists;
+    std::vector<Attribute> attributes = {{"equation", std::string_view("a...b,..c->...ca.")}};
+    for (const char* name : {"axis", "start", "end", "group", "blocksize", "batch_dims", "keepdims",
+                             "num_outputs", "num_scan_inputs", "ceil_mode", "to", "new_axis"}) {
+      if (random() % 2 == 0) attributes.push_back({name, number()});
+    }
+    for (const char* name : {"perm", "axes", "pads", "strides", "kernel_shape", "output_shape"}) {
+      std::vector<std::int64_t>& list = lists.emplace_back(random() % 4);
+      std::generate(list.begin(), list.end(), number);
+      attributes.push_back({name, std::span<const std::int64_t>(list)});
+    }
+    return infer(op, types, attributes, 1 + random() % 3);
+  };
+  for (const auto table :
+       {control_rules, elementwise_rules, generator_rules, indexing_rules, layer_rules,
+        layout_rules, reduction_rules, spatial_rules, microsoft_rules}) {
+    for (const ShapeRule& rule : table()) {
+      const std::string_view name = rule.operators.substr(0, rule.operators.find(' '));
+      for (int round = 0; round < 1000; ++round) {
+        const DimList shape = call({table == microsoft_rules ? "com.microsoft" : "", name}).shape;
+        REQUIRE(std::none_of(shape.begin(), shape.end(),
+                             [](Dim size) { return size.is_fixed() && size.fixed() < 0; }));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace graft::onnx
