@@ -40,6 +40,7 @@ class Model final : public Host {
   void create_node(NodeId node, const Origin& origin) override;
   void replace(ValueId from, ValueId to) override;
   void erase_node(NodeId node) override;
+  void erase_constant(ValueId value) override;
   bool can_replace(ValueId from, ValueId to) const override;
   void infer(const Call& call, std::span<ValueType> results) override;
   ValueType infer_body_input(const Call& call, std::size_t position) override;

@@ -35,5 +35,8 @@ inline constexpr std::uint32_t rewrite_generations = 20'000;
 
 // Models.
 inline constexpr int subgraph_nesting = 100;
+inline constexpr std::size_t opset_imports = 1000;
+// Protobuf's own limit, which external data does not count against.
+inline constexpr std::size_t model_bytes = (std::size_t{2} << 30) - 1;
 
 }  // namespace graft::limits

@@ -1,4 +1,21 @@
 subdir('kernels')
 subdir('shapes')
 
-engine_sources += files()
+engine_sources += files(
+  'encoder.cpp',
+  'inline_body.cpp',
+  'input_file.cpp',
+  'model.cpp',
+  'names.cpp',
+  'node_writer.cpp',
+  'notes.cpp',
+  'output_file.cpp',
+  'part_reader.cpp',
+  'region_reader.cpp',
+  'region_writer.cpp',
+  'save.cpp',
+  'source.cpp',
+  'stored_tensor.cpp',
+  'tensor_writer.cpp',
+  'writer.cpp',
+)

@@ -1,0 +1,63 @@
+// Writing protobuf messages whose large parts stay where they are.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace graft::onnx {
+
+/// Bytes of its own, with views of other memory spliced in.
+class Encoder {
+ public:
+  /// `bytes` must outlive the encoder. Views that follow each other in memory become one.
+  void refer(std::string_view bytes) {
+    if (bytes.data() != run_.data() + run_.size()) {
+      end_run();
+      run_ = bytes;
+    } else {
+      run_ = {run_.data(), run_.size() + bytes.size()};
+    }
+  }
+  void append(std::string_view bytes);
+  void varint(std::uint64_t number);
+
+  void integer(std::uint32_t key, std::int64_t number);
+  void real(std::uint32_t key, double number);
+  void text(std::uint32_t key, std::string_view bytes);
+  /// As `text`, for bytes that outlive the encoder.
+  void lasting_text(std::uint32_t key, std::string_view bytes);
+  /// A nested message, which `fill` writes.
+  template <class Fill>
+  void message(std::uint32_t key, Fill fill) {
+    const Opening opening = open(key);
+    fill();
+    close(opening);
+  }
+
+  std::size_t size() const { return own_.size() + spliced_bytes_ + run_.size(); }
+  /// All the bytes in order. Valid until the next change.
+  std::vector<std::string_view> pieces() const;
+  std::string flatten() const;
+
+ private:
+  struct Splice {
+    std::size_t offset;
+    std::string_view bytes;
+  };
+  struct Opening {
+    std::size_t offset, size, splices;
+  };
+  Opening open(std::uint32_t key);
+  void close(const Opening& opening);
+  void end_run();
+
+  std::string own_;
+  std::vector<Splice> splices_;
+  std::size_t spliced_bytes_ = 0;
+  std::string_view run_;
+};
+
+}  // namespace graft::onnx

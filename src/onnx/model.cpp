@@ -1,0 +1,205 @@
+// Loading a model, and following the engine's edits.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <graft/onnx.hpp>
+
+#include "onnx/kernels/kernels.hpp"
+#include "onnx/shapes/shapes.hpp"
+#include "onnx/state.hpp"
+
+namespace graft::onnx {
+namespace {
+
+[[noreturn]] void refuse(std::string_view label, const Error& cause) {
+  throw Error(fmt::format("cannot load {}: {}", label, cause.diagnostics().front().message));
+}
+
+std::unique_ptr<Model::State> read_state(std::shared_ptr<Source> source, Graph& graph) {
+  try {
+    read_model(*source, graph);
+  } catch (const Error& error) {
+    refuse(source->label, error);
+  }
+  return std::make_unique<Model::State>(std::move(source));
+}
+
+Model::State::Operator& cached(Model::State& state, OpId op) {
+  if (index_of(op) >= state.operators.size()) state.operators.resize(index_of(op) + 1);
+  return state.operators[index_of(op)];
+}
+
+NodeId root_of(const Origin& origin) {
+  return origin.sources.empty() ? NodeId::none : origin.sources.front();
+}
+
+// What an inlined node copies; none for any other node.
+NodeId original_of(const Inlining& inlining, NodeId node, const Origin& origin) {
+  // After a veto, a rule's nodes get the ids that the drafts had.
+  if (inlining.call != root_of(origin) || origin.rule != "inlining") return NodeId::none;
+  const std::size_t index = index_of(node) - index_of(inlining.first_draft);
+  return index < inlining.originals.size() ? inlining.originals[index] : NodeId::none;
+}
+
+}  // namespace
+
+std::int64_t ir_version_for(int opset) {
+  // The first opset of each IR version from 4 on.
+  constexpr int first_opsets[] = {9, 10, 11, 12, 15, 19, 21, 23, 24, 25};
+  return 3 + (std::upper_bound(std::begin(first_opsets), std::end(first_opsets), opset) -
+              std::begin(first_opsets));
+}
+
+void Model::State::touch(const Graph& graph, RegionId region) {
+  for (; region != RegionId::none; region = graph[region].parent) {
+    if (!source->has(region)) continue;
+    if (touched[index_of(region)]) return;
+    touched[index_of(region)] = true;
+    // Once values and nodes move, an inner name could hide an outer value from a new user.
+    for (const ValueId value : (*source)[region].shadowing) {
+      if (!source->pinned.contains(index_of(value))) names.release(value);
+    }
+  }
+}
+
+Model::Model() = default;
+Model::Model(const Model& other) : Host(other), state_(std::make_unique<State>(*other.state_)) {}
+Model::Model(Model&& other) noexcept = default;
+Model& Model::operator=(Model&& other) noexcept = default;
+Model::~Model() = default;
+
+Model Model::load(const std::filesystem::path& path) {
+  auto source = std::make_shared<Source>();
+  source->label = path.string();
+  try {
+    const auto file = std::make_shared<const InputFile>(path);
+    source->owner = file;
+    source->file = file.get();
+    source->bytes = file->bytes();
+  } catch (const Error& error) {
+    refuse(source->label, error);
+  }
+  std::error_code no_working_folder;
+  source->path = std::filesystem::absolute(path, no_working_folder);
+  source->data_files = DataFiles(folder_of(path));
+  Model model;
+  model.state_ = read_state(std::move(source), model.graph());
+  return model;
+}
+
+Model Model::parse(std::string_view bytes, std::shared_ptr<const void> owner,
+                   std::string_view name) {
+  auto source = std::make_shared<Source>();
+  source->label = name;
+  source->bytes = bytes;
+  source->owner = std::move(owner);
+  Model model;
+  model.state_ = read_state(std::move(source), model.graph());
+  return model;
+}
+
+Model Model::empty(int opset) {
+  auto source = std::make_shared<Source>();
+  source->label = "the model";
+  source->ir_version = std::max(ir_version_for(opset), ir_with_plain_initializers);
+  Model model;
+  model.state_ = std::make_unique<State>(std::move(source));
+  model.graph().set_opset(model.graph().add_region(), "", opset);
+  return model;
+}
+
+void Model::create_constant(ValueId value, const Origin& origin) {
+  state_->touch(graph(), graph()[value].region);
+  state_->names.derive(value, root_of(origin), origin.rule);
+}
+
+void Model::create_node(NodeId node, const Origin& origin) {
+  State& state = *state_;
+  const RegionId region = graph()[node].region;
+  const OpId op = graph()[node].op;
+  state.touch(graph(), region);
+  if (op == OpId::none) return;
+  const NodeId original = original_of(state.inlining, node, origin);
+  if (original == NodeId::none) {
+    state.names.derive(graph(), node, root_of(origin), origin.rule);
+    state.notes.inherit(node, origin.sources);
+    return;
+  }
+  const NodeId sources[] = {original, state.inlining.call};
+  state.names.derive(graph(), node, original, origin.rule);
+  state.notes.inherit(node, sources);
+  const std::string_view domain = graph().op_name(op).domain;
+  const std::optional<int> version = graph().opset(graph()[original].region, domain);
+  if (version && !graph().opset(region, domain)) graph().set_opset(region, domain, *version);
+}
+
+bool Model::can_replace(ValueId from, ValueId to) const {
+  const GraphValue& old_value = graph()[from];
+  const GraphValue& new_value = graph()[to];
+  if (old_value.output_count == 0) return true;
+  const bool is_input = new_value.producer == NodeId::none && graph().constant(to) == nullptr;
+  return new_value.region == old_value.region && new_value.output_count == 0 && !is_input;
+}
+
+void Model::replace(ValueId from, ValueId to) {
+  if (from == to) return;
+  State& state = *state_;
+  const GraphValue& old_value = graph()[from];
+  state.touch(graph(), old_value.region);
+  if (old_value.output_count > 0) {
+    // Where the name cannot pass, the writer adds an Identity to bear it.
+    if (can_replace(from, to)) {
+      state.names.pass(from, to);
+    } else {
+      state.names.release(from);
+    }
+  } else if (!state.source->has(to) && graph()[to].region == old_value.region &&
+             state.names.held_by(to) == ValueId::none) {
+    state.names.pass(from, to);
+  }
+}
+
+void Model::erase_node(NodeId node) {
+  state_->touch(graph(), graph()[node].region);
+  if (node == state_->inlining.call) state_->has_inlined = true;
+}
+
+void Model::erase_constant(ValueId value) { state_->touch(graph(), graph()[value].region); }
+
+void Model::infer(const Call& call, std::span<ValueType> results) {
+  std::optional<const ShapeRule*>& rule = cached(*state_, call.op).shape_rule;
+  if (!rule) rule = find_shape_rule(graph().op_name(call.op));
+  if (*rule != nullptr) run_shape_rule(**rule, graph(), call, results);
+}
+
+ValueType Model::infer_body_input(const Call& call, std::size_t position) {
+  return body_input_type(graph(), call, position);
+}
+
+bool Model::compute(const Call& call, Computation& computation, std::span<Tensor> results) {
+  std::optional<const Kernel*>& kernel = cached(*state_, call.op).kernel;
+  if (!kernel) kernel = find_kernel(graph().op_name(call.op));
+  return *kernel != nullptr && run_kernel(**kernel, call, computation, results);
+}
+
+std::string Model::node_name(NodeId node) const {
+  std::string buffer;
+  return std::string(state_->names.spell(graph(), node, buffer));
+}
+
+std::string Model::value_name(ValueId value) const {
+  std::string buffer;
+  return std::string(state_->names.spell(graph(), value, buffer));
+}
+
+std::vector<Host::Annotation> Model::metadata(NodeId node) const {
+  return state_->notes.of(node).metadata;
+}
+
+void Model::set_metadata(NodeId node, const Annotation& annotation) {
+  state_->touch(graph(), graph()[node].region);
+  state_->notes.set(node, {graph().keep(annotation.key), graph().keep(annotation.value)});
+}
+
+}  // namespace graft::onnx

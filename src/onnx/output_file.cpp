@@ -1,0 +1,162 @@
+#include "onnx/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <vector>
+
+namespace graft::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr mode_t default_mode = 0666;
+
+void write_batch(const Descriptor& file, std::vector<iovec>& batch) {
+  for (std::span<iovec> rest = batch; !rest.empty();) {
+    const auto count = static_cast<int>(std::min<std::size_t>(rest.size(), IOV_MAX));
+    const ssize_t result = ::writev(file.get(), rest.data(), count);
+    if (result < 0 && errno == EINTR) continue;
+    if (result < 0) throw_system_error();
+    auto written = static_cast<std::size_t>(result);
+    for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1)) {
+      written -= rest.front().iov_len;
+    }
+    if (rest.empty()) break;
+    rest.front().iov_base = static_cast<char*>(rest.front().iov_base) + written;
+    rest.front().iov_len -= written;
+  }
+  batch.clear();
+}
+
+// Returns what is left to write in the ordinary way, which also reports any fault.
+std::string_view copy_in_kernel([[maybe_unused]] const Descriptor& file,
+                                [[maybe_unused]] const InputFile& input, std::string_view piece) {
+#ifdef __linux__
+  while (!piece.empty()) {
+    off_t offset = piece.data() - input.bytes().data();
+    const ssize_t copied =
+        ::copy_file_range(input.descriptor().get(), &offset, file.get(), nullptr, piece.size(), 0);
+    if (copied <= 0) break;
+    piece.remove_prefix(static_cast<std::size_t>(copied));
+  }
+#endif
+  return piece;
+}
+
+// Tries hidden names until `make` succeeds or fails for another reason; empty on failure.
+template <class Make>
+fs::path make_hidden(const fs::path& folder, Make make) {
+  for (unsigned attempt = 0;; ++attempt) {
+    fs::path path = folder / fmt::format(".graft-{}-{}.tmp", ::getpid(), attempt);
+    if (make(path)) return path;
+    if (errno != EEXIST) return {};
+  }
+}
+
+}  // namespace
+
+void write_all(const Descriptor& file, const Encoder& bytes,
+               std::span<const InputFile* const> inputs) {
+  constexpr std::size_t long_run = std::size_t{256} << 10;
+  std::vector<iovec> batch;
+  for (std::string_view piece : bytes.pieces()) {
+    for (const InputFile* input : inputs) {
+      if (piece.size() < long_run) break;
+      if (!input->descriptor() || !lies_within(piece, input->bytes())) continue;
+      write_batch(file, batch);
+      piece = copy_in_kernel(file, *input, piece);
+    }
+    if (!piece.empty()) batch.push_back({const_cast<char*>(piece.data()), piece.size()});
+  }
+  write_batch(file, batch);
+}
+
+StagedFile::StagedFile(fs::path folder, const Encoder& bytes,
+                       std::span<const InputFile* const> inputs, const struct stat* like)
+    : folder_(std::move(folder)) {
+  const mode_t mode = like != nullptr ? like->st_mode & ACCESSPERMS : default_mode;
+#ifdef O_TMPFILE
+  // Only through /proc can such a file be given a name.
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    file_ = Descriptor(::open(folder_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  }
+#endif
+  if (!file_) {
+    hidden_ = make_hidden(folder_, [&](const fs::path& path) {
+      file_ = Descriptor(::open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+      return static_cast<bool>(file_);
+    });
+  }
+  if (!file_) throw_system_error();
+  try {
+    if (like != nullptr) {
+      // Only root may give a file away, and some file systems have no permissions.
+      [[maybe_unused]] const bool is_owned =
+          ::fchown(file_.get(), like->st_uid, like->st_gid) == 0 ||
+          ::fchown(file_.get(), static_cast<uid_t>(-1), like->st_gid) == 0;
+      ::fchmod(file_.get(), mode);
+    }
+    write_all(file_, bytes, inputs);
+    // A network file system reports a full disk when a descriptor is closed.
+    if (!hidden_.empty() && ::close(::dup(file_.get())) != 0) throw_system_error();
+  } catch (...) {
+    discard();
+    throw;
+  }
+}
+
+StagedFile::~StagedFile() { discard(); }
+
+void StagedFile::discard() {
+  if (!hidden_.empty()) ::unlink(hidden_.c_str());
+  hidden_.clear();
+}
+
+void StagedFile::sync() const {
+  if (::fsync(file_.get()) != 0 && errno != EINVAL) throw_system_error();
+}
+
+bool StagedFile::link_to(const fs::path& path) const {
+  const std::string self =
+      published_.empty() ? fmt::format("/proc/self/fd/{}", file_.get()) : published_.string();
+  return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool StagedFile::link_hidden() {
+  hidden_ = make_hidden(folder_, [this](const fs::path& path) { return link_to(path); });
+  return !hidden_.empty();
+}
+
+bool StagedFile::move_hidden_to(const fs::path& path) {
+#ifdef RENAME_EXCHANGE
+  // As atomic as a rename, which on ext4 first sends all the new file's blocks to the disk.
+  if (::renameat2(AT_FDCWD, hidden_.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) {
+    discard();
+    return true;
+  }
+#endif
+  if (::rename(hidden_.c_str(), path.c_str()) != 0) return false;
+  hidden_.clear();
+  return true;
+}
+
+void StagedFile::publish(const fs::path& path) {
+  const bool is_linked = hidden_.empty() && link_to(path);
+  if (!is_linked && !((!hidden_.empty() || link_hidden()) && move_hidden_to(path))) {
+    throw_system_error();
+  }
+  published_ = path;
+}
+
+bool StagedFile::publish_again(const fs::path& path) {
+  return link_hidden() && move_hidden_to(path);
+}
+
+}  // namespace graft::onnx

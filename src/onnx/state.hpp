@@ -1,0 +1,59 @@
+// What a Model keeps beside its Graph.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <graft/onnx.hpp>
+
+#include "onnx/names.hpp"
+#include "onnx/notes.hpp"
+#include "onnx/source.hpp"
+
+namespace graft::onnx {
+
+struct Kernel;
+struct ShapeRule;
+
+/// The drafts that Model::inline_body last made.
+struct Inlining {
+  NodeId call = NodeId::none;
+  NodeId first_draft = NodeId::none;
+  std::vector<NodeId> originals;  ///< What each draft node copies.
+};
+
+/// The oldest IR version that has an opset of ONNX's own domain.
+std::int64_t ir_version_for(int opset);
+
+struct Model::State {
+  explicit State(std::shared_ptr<const Source> read)
+      : source(std::move(read)),
+        names(*source),
+        notes(*source),
+        ir_version(source->ir_version),
+        touched(source->regions.size()) {}
+
+  /// Says that a region, and so each around it, no longer is as the file has it.
+  void touch(const Graph& graph, RegionId region);
+  bool is_touched(RegionId region) const {
+    return !source->has(region) || touched[index_of(region)];
+  }
+
+  struct Operator {
+    std::optional<const Kernel*> kernel;
+    std::optional<const ShapeRule*> shape_rule;
+  };
+
+  std::shared_ptr<const Source> source;
+  Names names;
+  NoteTable notes;
+  std::int64_t ir_version;
+  std::vector<bool> touched;
+  std::vector<Operator> operators;  ///< By OpId.
+  Inlining inlining;
+  bool has_inlined = false;
+};
+
+}  // namespace graft::onnx
