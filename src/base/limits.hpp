@@ -17,6 +17,7 @@ inline constexpr int import_depth = 64;
 inline constexpr std::uint64_t backtracking_steps = 20'000'000;
 inline constexpr std::uint64_t evaluation_steps = 20'000'000;
 inline constexpr int call_depth = 256;
+inline constexpr int evaluation_depth = 3000;
 inline constexpr std::size_t list_length = 4'000'000;
 inline constexpr std::size_t scratch_bytes = std::size_t{512} << 20;
 inline constexpr std::size_t built_nodes = 200'000;
@@ -30,6 +31,9 @@ inline constexpr std::size_t result_growth = 4;
 // with.
 inline constexpr std::uint64_t rewrites = 100'000;
 inline constexpr std::uint64_t rewrites_per_node = 20;
+// The same for the nodes that it builds.
+inline constexpr std::uint64_t created_nodes = 2'000'000;
+inline constexpr std::uint64_t created_nodes_per_node = 200;
 // How many rewrites may follow from one another in one place.
 inline constexpr std::uint32_t rewrite_generations = 20'000;
 

@@ -1,1 +1,11 @@
-engine_sources += files()
+engine_sources += files(
+  'cycles.cpp',
+  'driver.cpp',
+  'duplicates.cpp',
+  'editor.cpp',
+  'plan.cpp',
+  'planner.cpp',
+  'progress.cpp',
+  'same_structure.cpp',
+  'worklist.cpp',
+)

@@ -1,0 +1,138 @@
+#include "eval/context.hpp"
+
+#include "base/limits.hpp"
+
+namespace graft {
+namespace {
+
+constexpr std::string_view word_names[] = {
+#define GRAFT_WORD(name) #name,
+    GRAFT_VOCABULARY(GRAFT_WORD)
+#undef GRAFT_WORD
+};
+
+}  // namespace
+
+Context::Context(const Pack& pack, Host& host)
+    : pack(pack),
+      program(pack.program()),
+      host(host),
+      graph(host.graph()),
+      dims(graph.dims()),
+      operators(program, graph),
+      facts(*this),
+      params(program.params.size()),
+      step_limit_(limits::evaluation_steps) {}
+
+void Context::begin(RegionId where, NodeId root_node) {
+  start = graph.mark();
+  root = root_node;
+  home = region = where;
+  if (steps == 0) return;  // the last attempt failed on structure alone
+  arena.reset();
+  tensors_.clear();
+  calls.clear();
+  witnesses.clear();
+  std::fill(params.begin(), params.end(), Value());
+  steps = arithmetic_steps = 0;
+  tensor_bytes_ = largest_input_ = 0;
+}
+
+void Context::roll_back() {
+  if (graph.value_count() == start.values && graph.node_count() == start.nodes &&
+      graph.region_count() == start.regions) {
+    return;
+  }
+  graph.roll_back(start);
+  facts.forget_from(start.values);
+}
+
+std::span<Value> Context::allocate(std::size_t count) {
+  if (count > limits::list_length) {
+    fail("a list may have at most {} items, and this one has {}", limits::list_length, count);
+  }
+  if (arena.reserved() > limits::scratch_bytes) {
+    fail("a rule may use at most {} MiB for lists and strings", limits::scratch_bytes >> 20);
+  }
+  ++steps;
+  return arena.array<Value>(count);
+}
+
+Value Context::list(std::span<const Value> items) {
+  const std::span<Value> copy = allocate(items.size());
+  std::uninitialized_copy(items.begin(), items.end(), copy.begin());
+  return Value::list(copy);
+}
+
+Value Context::text(std::string_view characters) {
+  const std::span<Value> room = allocate(characters.size() / sizeof(Value) + 1);
+  char* copy = reinterpret_cast<char*>(room.data());
+  characters.copy(copy, characters.size());
+  return Value::text({copy, characters.size()});
+}
+
+Value Context::hold(Tensor tensor) {
+  constexpr std::uint64_t steps_per_tensor = 8;
+  steps += steps_per_tensor;
+  return Value::of(&tensors_.emplace_back(std::move(tensor)));
+}
+
+void Context::charge_tensor(std::size_t result_bytes, std::size_t weight_bytes) {
+  constexpr std::size_t copies_of_a_weight = 32;
+  largest_input_ = std::max(largest_input_, weight_bytes);
+  tensor_bytes_ += result_bytes;
+  if (tensor_bytes_ > limits::scratch_bytes + copies_of_a_weight * largest_input_) {
+    fail("a rule may compute at most {} MiB of tensors, and {} times the weights that a call reads",
+         limits::scratch_bytes >> 20, copies_of_a_weight);
+  }
+}
+
+DType Context::dtype(Value value) {
+  const Tensor* tensor = known_tensor(value);
+  return tensor != nullptr ? tensor->dtype() : facts.type(value.id()).dtype;
+}
+
+std::optional<int> Context::rank(Value value) {
+  if (const Tensor* tensor = known_tensor(value)) return tensor->rank();
+  const ValueType& type = facts.type(value.id());
+  if (!type.shape || type.kind == ValueType::Kind::sequence) return std::nullopt;
+  return static_cast<int>(type.shape.size());
+}
+
+bool Context::is_sequence(Value value) {
+  if (const Tensor* tensor = known_tensor(value)) return tensor->is_sequence();
+  return value.is_graph() && facts.type(value.id()).kind == ValueType::Kind::sequence;
+}
+
+Operator& Context::word(Word word) {
+  Operator*& op = words_[static_cast<std::size_t>(word)];
+  if (op == nullptr) {
+    const std::string_view name = word_names[static_cast<std::size_t>(word)];
+    const auto index = program.find_operator("", name);
+    if (!index) fail("this needs the operator {}, which the host does not declare", name);
+    op = &operators.declared(*index);
+  }
+  return *op;
+}
+
+void Context::fail(std::string message) const {
+  Diagnostic diagnostic{.message = std::move(message), .location = program.locate(range)};
+  constexpr std::size_t shown_at_each_end = 5;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const std::size_t outer = calls.size() - 1 - i;
+    if (i == shown_at_each_end && outer >= shown_at_each_end) {
+      diagnostic.notes.push_back({fmt::format("{} more calls", outer - shown_at_each_end + 1), {}});
+    }
+    if (i >= shown_at_each_end && outer >= shown_at_each_end) continue;
+    const std::string_view name = program[program.functions[calls[outer].function].name];
+    diagnostic.notes.push_back({fmt::format("'{}' is running since it was called here", name),
+                                program.locate(calls[outer].range)});
+  }
+  throw Error(std::move(diagnostic));
+}
+
+void Context::fail_steps() const {
+  fail("a rule may take at most {} evaluation steps at one node", step_limit_);
+}
+
+}  // namespace graft

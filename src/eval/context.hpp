@@ -1,0 +1,160 @@
+// The state of one run of one pack over one host.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <boost/container/small_vector.hpp>
+#include <deque>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <graft/host.hpp>
+#include <graft/pack.hpp>
+
+#include "base/arena.hpp"
+#include "eval/facts.hpp"
+#include "eval/operator_table.hpp"
+#include "eval/value.hpp"
+#include "program/program.hpp"
+
+namespace graft {
+
+template <class T, std::size_t N = 8>
+using SmallVector = boost::container::small_vector<T, N>;
+using Values = SmallVector<Value>;
+
+template <class T, std::size_t N>
+std::span<const T> view(const SmallVector<T, N>& items) {
+  return {items.data(), items.size()};
+}
+
+/// Thrown when a replacement cannot be built here. The rule is not at fault; the match goes back.
+struct Refusal {
+  std::string reason;
+  SourceRange range;
+};
+
+/// The operators that infix sugar, promotion, dimensions and control flow turn into. A host that
+/// declares none of them can still use the rest of the language.
+// clang-format off
+#define GRAFT_VOCABULARY(X)                                                                       \
+  X(Abs) X(Add) X(And) X(Cast) X(Concat) X(Div) X(Equal) X(Floor) X(Gather) X(Greater)            \
+  X(GreaterOrEqual) X(Identity) X(If) X(Less) X(LessOrEqual) X(Loop) X(Max) X(Min) X(Mod) X(Mul)  \
+  X(Neg) X(Not) X(Or) X(Pow) X(Range) X(ReduceMax) X(ReduceMin) X(ReduceProd) X(ReduceSum)        \
+  X(Reshape) X(SequenceAt) X(SequenceConstruct) X(SequenceEmpty) X(SequenceErase)                 \
+  X(SequenceInsert) X(SequenceLength) X(Shape) X(Size) X(Slice) X(Sqrt) X(Sub) X(Unsqueeze) X(Where)
+enum class Word : std::uint8_t {
+#define GRAFT_WORD(name) name,
+  GRAFT_VOCABULARY(GRAFT_WORD) count
+#undef GRAFT_WORD
+};
+// clang-format on
+
+class Context {
+ public:
+  Context(const Pack& pack, Host& host);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  /// Starts an attempt in `where`: frees the last one's scratch, and renews the limits.
+  void begin(RegionId where, NodeId root_node = NodeId::none);
+  /// Forgets the drafts of this attempt.
+  void roll_back();
+
+  std::span<Value> allocate(std::size_t count);
+  Value list(std::span<const Value> items);
+  Value list(std::initializer_list<Value> items) { return list({items.begin(), items.size()}); }
+  Value text(std::string_view characters);
+  Value hold(Tensor tensor);
+  /// Counts a computed result against the limit, which grows with the weights that a rule reads.
+  void charge_tensor(std::size_t result_bytes, std::size_t weight_bytes);
+
+  /// Null unless `value` is a computed tensor or a constant of the graph.
+  const Tensor* known_tensor(Value value) const {
+    if (value.is(Value::Kind::tensor)) return &value.as_tensor();
+    return value.is_graph() ? graph.constant(value.id()) : nullptr;
+  }
+  /// A value that exists only when the model runs.
+  bool is_staged(Value value) const { return value.is_graph() && !graph.constant(value.id()); }
+  /// Of a tensor, computed or in the graph.
+  DType dtype(Value value);
+  std::optional<int> rank(Value value);
+  bool is_sequence(Value value);
+  /// Fails if the host does not declare it.
+  Operator& word(Word word);
+
+  void spend(std::uint64_t count = 1) {
+    if ((steps += count) > step_limit_) fail_steps();
+  }
+  bool is_exhausted() const { return steps > step_limit_; }
+  /// Throws Error at `range`, with the call stack.
+  [[noreturn]] void fail(std::string message) const;
+  template <class... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> format, const Args&... args) const
+      requires(sizeof...(Args) > 0) {
+    fail(fmt::vformat(format, fmt::make_format_args(args...)));
+  }
+  [[noreturn]] void refuse(std::string reason) const { throw Refusal{std::move(reason), range}; }
+
+  const Pack& pack;
+  const Program& program;
+  Host& host;
+  Graph& graph;
+  DimTable& dims;
+  OperatorTable operators;
+  Facts facts;
+  std::function<void(std::string_view)> print;
+  std::uint64_t edits = 0;  // counts the committed changes to the graph
+  /// False while a test builds its input, node for node.
+  bool computes = true;
+  /// True while a definition runs: it has no use for a node.
+  bool only_computes = false;
+  /// False while a test runs a graph on values.
+  bool is_folding = true;
+
+  // The attempt.
+  struct CallSite {
+    std::uint32_t function;
+    SourceRange range;
+  };
+  Arena arena;
+  Graph::Mark start{};
+  NodeId root = NodeId::none;
+  RegionId home = RegionId::none;    // the root's region, where new constants go
+  RegionId region = RegionId::none;  // where new nodes go
+  SourceRange range;                 // what is being evaluated
+  SourceRange unknown_range;         // what was last found to be unknown
+  std::vector<CallSite> calls;
+  std::vector<ValueId> witnesses;  // values whose sizes or elements were read
+  std::vector<ValueId> watched;    // values whose users were counted
+  std::uint64_t steps = 0, arithmetic_steps = 0;
+  int depth = 0;
+  std::vector<Value> params;  // unset until first read
+
+ private:
+  [[noreturn]] void fail_steps() const;
+
+  std::uint64_t step_limit_;
+  std::deque<Tensor> tensors_;
+  std::size_t tensor_bytes_ = 0, largest_input_ = 0;
+  Operator* words_[static_cast<std::size_t>(Word::count)] = {};
+};
+
+/// Sets a variable until the end of a scope.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value)
+      : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = std::move(old_); }
+
+ private:
+  T& variable_;
+  T old_;
+};
+
+}  // namespace graft

@@ -1,0 +1,52 @@
+// Types and shapes, inferred when first asked for and kept current as the graph changes.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <graft/host.hpp>
+
+namespace graft {
+
+class Context;
+
+/// Facts only ever get better, and each is proven, so none has to be taken back.
+class Facts {
+ public:
+  explicit Facts(Context& context);
+
+  /// The reference lasts until the graph grows.
+  const ValueType& type(ValueId value) {
+    if (!is_ready(value)) resolve(value);
+    return graph_.type(value);
+  }
+  ValueType type_of(const Tensor& tensor);
+  /// Adds `more` to what is known of a value. Between equally good sizes, those of `more` win.
+  void adopt(ValueId value, const ValueType& more);
+
+  /// Whether the users of `from` can learn something when `to` takes its place.
+  bool improves(ValueId from, ValueId to);
+  /// Infers `node` again, if it ever was, and so on downstream. Adds the values that changed.
+  void update(NodeId node, std::vector<ValueId>& changed);
+  void forget_from(std::size_t value_count);
+
+ private:
+  bool is_ready(ValueId value) const {
+    return index_of(value) < ready_.size() && ready_[index_of(value)] != 0;
+  }
+  void resolve(ValueId value);
+  bool push_unready(std::span<const ValueId> values);
+  bool push_needs(ValueId value);
+  void infer_leaf(ValueId value);
+  void infer(NodeId node, std::vector<ValueId>* changed);
+  bool settle(ValueId value, const ValueType& inferred);
+  DimList merge(DimList known, DimList more);
+  int quality(Dim dim) const;
+
+  Context& context_;
+  Graph& graph_;
+  std::vector<std::uint8_t> ready_;
+  std::vector<ValueId> stack_;
+};
+
+}  // namespace graft

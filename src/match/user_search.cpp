@@ -1,0 +1,77 @@
+#include "match/user_search.hpp"
+
+#include <algorithm>
+
+namespace graft {
+
+NodeId UserSearch::next(ValueId value, std::uint32_t at, std::uint32_t& cursor) {
+  const Graph& graph = context_.graph;
+  const auto [entry, is_new] = found_.try_emplace(std::uint64_t{index_of(value)} << 32 | at);
+  Found& found = entry->second;
+  // A small search is cheap to repeat, and then sees the graph as it is now.
+  if (is_new || (cursor == 0 && !found.is_large && found.edits != context_.edits)) {
+    found = search(value, at);
+  }
+  while (found.first < found.end && graph[candidates_[found.first]].life != Life::live)
+    ++found.first;
+  for (cursor = std::max(cursor, found.first); cursor < found.end;) {
+    const NodeId node = candidates_[cursor++];
+    if (graph[node].life == Life::live) return node;
+  }
+  return NodeId::none;
+}
+
+void UserSearch::clear() {
+  found_ = {};
+  candidates_.clear();
+}
+
+bool UserSearch::can_start(std::uint32_t at, NodeId node) {
+  const Instruction& climb = context_.program.code[at];
+  const Instruction* first = &climb + 1;
+  if (first->opcode == Opcode::root) ++first;
+  const bool is_named = first->opcode == Opcode::node && first->b == climb.a;
+  return !is_named || context_.operators.of(node).index == first->c;
+}
+
+UserSearch::Found UserSearch::search(ValueId value, std::uint32_t at) {
+  constexpr std::size_t large = 256;
+  const Graph& graph = context_.graph;
+  const Instruction& climb = context_.program.code[at];
+  const std::size_t first = candidates_.size();
+  const auto offer = [&](NodeId node) {
+    if (node != NodeId::none && can_start(at, node)) candidates_.push_back(node);
+  };
+  if (climb.c == 0) offer(graph[value].producer);
+
+  std::size_t visited = 0;
+  SmallVector<ValueId> level{value};
+  SmallVector<NodeId> users;
+  for (std::uint32_t depth = 1; depth <= climb.d && !level.empty(); ++depth) {
+    users.clear();
+    for (const ValueId used : level) {
+      for (UseId use = graph[used].first_use; use != UseId::none; use = graph.next_use(use)) {
+        if (graph[graph.user(use)].result_count > 0) users.push_back(graph.user(use));
+      }
+    }
+    visited += users.size();
+    std::sort(users.begin(), users.end());
+    users.erase(std::unique(users.begin(), users.end()), users.end());
+    level.clear();
+    for (const NodeId user : users) {
+      if (depth >= climb.c) offer(user);
+      for (std::uint32_t i = 0; i < graph[user].result_count; ++i)
+        level.push_back(graph.result(user, i));
+    }
+  }
+  // In the order of the graph, so that the first root found is the one a reader would name.
+  const auto begin = candidates_.begin() + static_cast<std::ptrdiff_t>(first);
+  std::sort(begin, candidates_.end(), [&](NodeId a, NodeId b) {
+    return std::pair(graph[a].position, a) < std::pair(graph[b].position, b);
+  });
+  candidates_.erase(std::unique(begin, candidates_.end()), candidates_.end());
+  return {static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(candidates_.size()),
+          context_.edits, visited > large};
+}
+
+}  // namespace graft

@@ -1,0 +1,52 @@
+// Turns a match into a plan: evaluates the replacement, and holds it to the engine's guarantees.
+#pragma once
+
+#include <optional>
+
+#include "match/matcher.hpp"
+#include "rewrite/cycles.hpp"
+#include "rewrite/plan.hpp"
+
+namespace graft {
+
+class Planner {
+ public:
+  explicit Planner(Context& context);
+
+  /// Call it before the first match of each rule at each node.
+  void start_rule() { is_in_final_form_ = false; }
+  /// Fills `plan()` unless it objects. May throw Refusal. Only drafts are added to the graph.
+  std::optional<Objection> plan_match(const Match& match);
+  /// For an engine service, whose values are right by construction.
+  std::optional<Objection> plan_results(NodeId node, std::span<const ValueId> results);
+
+  Plan& plan() { return plan_; }
+  Cycles& cycles() { return cycles_; }
+
+ private:
+  enum Role : std::uint8_t { outside, inner, root, kept };
+
+  std::optional<Objection> replace_root(NodeId root, Value replacement);
+  std::optional<Objection> replace(ValueId from, Value replacement);
+  std::optional<Objection> check(std::span<const MatchedNode> matched);
+  std::optional<Objection> settle_targets();
+  std::optional<Objection> check_structure();
+  void collect_drafts();
+  std::optional<Objection> check_users(std::span<const MatchedNode> matched);
+  std::optional<Objection> check_dropped(NodeId node);
+  void keep(ValueId value);
+  Role& role(NodeId node);
+
+  Context& context_;
+  Graph& graph_;
+  Cycles cycles_;
+  Plan plan_;
+  bool is_in_final_form_ = false;
+  std::vector<ValueId> referenced_;  // the live values that the replacement uses
+  std::vector<RegionId> moved_bodies_;
+  std::vector<std::uint8_t> reached_;
+  std::vector<ValueId> pending_;
+  std::vector<Role> roles_;  // all `outside` between plans
+};
+
+}  // namespace graft

@@ -1,0 +1,116 @@
+#include "rewrite/same_structure.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "eval/node_view.hpp"
+
+namespace graft {
+namespace {
+
+bool is_default_for(Context& context, NodeId node, std::uint32_t parameter, Value value) {
+  const Form form = form_of(context, node);
+  return form && parameter != no_index &&
+         is_default(context, invocation_of(context, node), form, parameter, value) == Truth::yes;
+}
+
+// Each attribute of `a` is in `b` too, or is the default there.
+bool has_attributes_of(Context& context, NodeId b, NodeId a) {
+  const Form form = form_of(context, a);
+  for (const Attribute& attribute : context.graph.attributes(a)) {
+    if (const Attribute* twin = find_attribute(context.graph.attributes(b), attribute.name)) {
+      if (!identical(attribute.value, twin->value)) return false;
+      continue;
+    }
+    const std::uint32_t parameter = context.operators.parameter_stored_as(form, attribute.name);
+    if (parameter == no_index ||
+        !is_default_for(context, b, parameter, parameter_of(context, a, parameter))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class Comparison {
+ public:
+  explicit Comparison(Context& context) : context_(context), graph_(context.graph) {}
+
+  Likeness run(std::span<const Replacement> replacements) {
+    for (const Replacement& entry : replacements) {
+      // Turning a Constant node into a plain constant is a change, where the host has those.
+      const bool is_stored = graph_[entry.to].producer == NodeId::none;
+      const bool is_fresh = graph_[entry.to].life == Life::draft;
+      if (!is_fresh || (is_stored && !graph_[graph_[entry.from].region].constants_are_nodes)) {
+        return Likeness::different;
+      }
+      pending_.push_back(entry);
+    }
+    while (!pending_.empty()) {
+      const Replacement pair = pending_.back();
+      pending_.pop_back();
+      if (!same_value(pair.from, pair.to)) return Likeness::different;
+    }
+    return is_commuted_ ? Likeness::commuted : Likeness::same;
+  }
+
+ private:
+  // As far as can be told without looking at operands.
+  bool looks_alike(ValueId old, ValueId now) const {
+    if (old == now) return true;
+    if (old == ValueId::none || now == ValueId::none) return false;
+    const Tensor* old_tensor = graph_.constant(old);
+    const Tensor* new_tensor = graph_.constant(now);
+    if (old_tensor != nullptr && new_tensor != nullptr) return identical(*old_tensor, *new_tensor);
+    const NodeId a = graph_[old].producer, b = graph_[now].producer;
+    return graph_[now].life == Life::draft && a != NodeId::none && b != NodeId::none &&
+           graph_[a].op == graph_[b].op && graph_[a].result_count == graph_[b].result_count &&
+           graph_.result_position(old) == graph_.result_position(now);
+  }
+
+  bool same_value(ValueId old, ValueId now) {
+    if (!looks_alike(old, now)) return false;
+    if (old == now || graph_.constant(now) != nullptr) return true;
+    const NodeId a = graph_[old].producer, b = graph_[now].producer;
+    const auto [twin, is_new] = twins_.try_emplace(index_of(b), a);
+    if (!is_new) return twin->second == a;
+    return same_attributes(context_, a, b) && push_operands(a, b);
+  }
+
+  bool push_operands(NodeId a, NodeId b) {
+    const auto old = graph_.operands(a), now = graph_.operands(b);
+    const Form form = form_of(context_, a);
+    if (form && form->commutative && old.size() == 2 && now.size() == 2 &&
+        !(looks_alike(old[0], now[0]) && looks_alike(old[1], now[1]))) {
+      is_commuted_ = true;
+      pending_.push_back({old[0], now[1]});
+      pending_.push_back({old[1], now[0]});
+      return true;
+    }
+    for (std::size_t i = 0; i < std::max(old.size(), now.size()); ++i) {
+      const ValueId before = i < old.size() ? old[i] : ValueId::none;
+      const ValueId after = i < now.size() ? now[i] : ValueId::none;
+      const bool spells_default =
+          before == ValueId::none && after != ValueId::none && form.is_direct &&
+          is_default_for(context_, a, context_.operators.of(a).parameter_at(i), Value::of(after));
+      if (!spells_default) pending_.push_back({before, after});
+    }
+    return true;
+  }
+
+  Context& context_;
+  const Graph& graph_;
+  SmallVector<Replacement> pending_;
+  boost::unordered_flat_map<std::uint32_t, NodeId> twins_;
+  bool is_commuted_ = false;
+};
+
+}  // namespace
+
+Likeness compare_structure(Context& context, std::span<const Replacement> replacements) {
+  return Comparison(context).run(replacements);
+}
+
+bool same_attributes(Context& context, NodeId a, NodeId b) {
+  return has_attributes_of(context, b, a) && has_attributes_of(context, a, b);
+}
+
+}  // namespace graft

@@ -1,0 +1,17 @@
+// Whether a replacement would only build again what is there.
+#pragma once
+
+#include <span>
+
+#include "rewrite/plan.hpp"
+
+namespace graft {
+
+enum class Likeness : std::uint8_t { same, commuted, different };
+
+Likeness compare_structure(Context& context, std::span<const Replacement> replacements);
+
+/// Whether two nodes of one operator have the same attributes, counting defaults as given.
+bool same_attributes(Context& context, NodeId a, NodeId b);
+
+}  // namespace graft
