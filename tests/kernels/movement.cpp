@@ -40,7 +40,7 @@ TEST_CASE("views do not read a weight, and other kernels read it at any address"
 }
 
 TEST_CASE("every transposition of sizes that do not fill their tiles") {
-  const Sizes shape{35, 3, 67}, strides{3 * 67, 67, 1};
+  const Sizes shape{35, 3, 135}, strides{3 * 135, 135, 1};
   for (const DType type : {i16, f32, i64}) {
     Sizes order{0, 1, 2};
     do {

@@ -24,7 +24,7 @@ enum class Half : uint16_t {};
 enum class Brain : uint16_t {};
 enum class Flag : std::uint8_t {};  // A file can hold any byte in a bool.
 
-float widened(Half half) {
+inline float widened(Half half) {
   const uint32_t bits = static_cast<uint16_t>(half);
   const auto magnitude = static_cast<std::int32_t>(bits & 0x7FFF);
   const uint32_t shifted = magnitude << 13;
@@ -49,7 +49,7 @@ uint32_t shift_rounded(uint32_t bits, int count) {
   return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count;
 }
 
-Half to_half(float number) {
+inline Half to_half(float number) {
   const uint32_t bits = bits_of(number);
   const auto magnitude = static_cast<std::int32_t>(bits & 0x7FFF'FFFF);
   // Floats next to 0.5 lie 2^-24 apart, as f16's subnormals do, so this sum rounds as they must.
@@ -61,7 +61,7 @@ Half to_half(float number) {
   return static_cast<Half>(static_cast<uint16_t>((bits >> 16 & 0x8000) | half));
 }
 
-Brain to_brain(float number) {
+inline Brain to_brain(float number) {
   const uint32_t bits = bits_of(number);
   const bool is_nan = static_cast<std::int32_t>(bits & 0x7FFF'FFFF) > f32_infinity;
   return static_cast<Brain>(

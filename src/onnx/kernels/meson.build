@@ -31,3 +31,6 @@ kernels_lib = static_library(
   include_directories: private_includes,
   dependencies: private_deps,
 )
+
+# Vectorized, its loop builds each vector on the stack and takes twice as long.
+engine_sources += files('transpose.cpp')

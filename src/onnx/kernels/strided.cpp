@@ -5,28 +5,6 @@
 namespace graft::onnx::kernels {
 namespace {
 
-// Tiles keep the cache lines of both sides in use until all their elements are copied.
-template <class T>
-void transpose_plane(T* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
-                     int64_t rows, int64_t columns) {
-  constexpr int64_t tile = 32;
-  const Elements<T> source(from);
-  T held[tile][tile];
-  for (int64_t row = 0; row < rows; row += tile) {
-    const int64_t height = std::min(tile, rows - row);
-    for (int64_t column = 0; column < columns; column += tile) {
-      const int64_t breadth = std::min(tile, columns - column);
-      for (int64_t j = 0; j < breadth; ++j) {
-        for (int64_t i = 0; i < height; ++i)
-          held[j][i] = source[(column + j) * from_stride + row + i];
-      }
-      for (int64_t i = 0; i < height; ++i) {
-        for (int64_t j = 0; j < breadth; ++j) to[(row + i) * to_stride + column + j] = held[j][i];
-      }
-    }
-  }
-}
-
 bool is_row_major(Shape shape, Shape strides) {
   int64_t expected = 1;
   for (size_t axis = shape.size(); axis-- > 0;) {
@@ -140,19 +118,6 @@ void StridedReader::read_all(std::byte* to) {
   } else {
     read(to, product(sizes_));
   }
-}
-
-void StridedReader::transpose_planes(std::byte* to, size_t row_axis) {
-  const Ints to_strides = strides_of(sizes_);
-  Ints planes = sizes_;
-  planes[row_axis] = planes.back() = 1;
-  do {
-    with_width(width_, [&]<class T>(T) {
-      transpose_plane(reinterpret_cast<T*>(to) + dot(index_, to_strides), to_strides[row_axis],
-                      data_ + (offset_ + dot(index_, strides_)) * width_, strides_.back(),
-                      sizes_[row_axis], sizes_.back());
-    });
-  } while (advance(index_, planes));
 }
 
 Tensor strided(const Tensor& tensor, Shape shape, Shape strides, int64_t offset) {
