@@ -9,6 +9,7 @@
 #include <graft/diagnostic.hpp>
 
 #include "base/arena.hpp"
+#include "base/huge_pages.hpp"
 
 namespace graft {
 namespace {
@@ -71,11 +72,11 @@ void* Graph::keep_bytes(const void* data, std::size_t size) {
 }
 
 void Graph::reserve(std::size_t nodes, std::size_t values, std::size_t operands) {
-  nodes_.reserve(nodes);
-  values_.reserve(values);
-  types_.reserve(values);
-  operands_.reserve(operands);
-  uses_.reserve(operands);
+  reserve_large(nodes_, nodes);
+  reserve_large(values_, values);
+  reserve_large(types_, values);
+  reserve_large(operands_, operands);
+  reserve_large(uses_, operands);
 }
 
 RegionId Graph::add_region(RegionId parent) {

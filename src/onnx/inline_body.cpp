@@ -184,6 +184,16 @@ class Inliner {
     return true;
   }
 
+  // If the drafts are rolled back, no node uses the import and it is not saved.
+  void import_domain(std::string_view domain, RegionId from) {
+    if (graph_.opset(region_, domain)) return;
+    std::optional<int> version = graph_.opset(RegionId{0}, domain);
+    if (!version) version = graph_.opset(from, domain);
+    if (!version) return;
+    graph_.set_opset(region_, domain, *version);
+    graph_.set_opset(RegionId{0}, domain, *version);
+  }
+
   void copy_node(NodeId node, RegionId region, int depth) {
     const Node original = graph_[node];
     std::vector<Attribute> attributes;
@@ -208,6 +218,7 @@ class Inliner {
     for (const ValueId operand : graph_.operands(node)) operands.push_back(copy_of(operand));
     const NodeId copy = graph_.add_node(region, original.op, operands, original.result_count,
                                         attributes, Life::draft);
+    import_domain(op.domain, original.region);
     if (original.has_effects) graph_.set_has_effects(copy);
     originals_.resize(index_of(copy) - first_draft_, NodeId::none);
     originals_.push_back(node);

@@ -14,8 +14,10 @@ engine_sources += files(
   'region_reader.cpp',
   'region_writer.cpp',
   'save.cpp',
+  'scope.cpp',
   'source.cpp',
   'stored_tensor.cpp',
   'tensor_writer.cpp',
+  'wire.cpp',
   'writer.cpp',
 )

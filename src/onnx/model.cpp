@@ -116,10 +116,7 @@ void Model::create_constant(ValueId value, const Origin& origin) {
 
 void Model::create_node(NodeId node, const Origin& origin) {
   State& state = *state_;
-  const RegionId region = graph()[node].region;
-  const OpId op = graph()[node].op;
-  state.touch(graph(), region);
-  if (op == OpId::none) return;
+  state.touch(graph(), graph()[node].region);
   const NodeId original = original_of(state.inlining, node, origin);
   if (original == NodeId::none) {
     state.names.derive(graph(), node, root_of(origin), origin.rule);
@@ -129,9 +126,6 @@ void Model::create_node(NodeId node, const Origin& origin) {
   const NodeId sources[] = {original, state.inlining.call};
   state.names.derive(graph(), node, original, origin.rule);
   state.notes.inherit(node, sources);
-  const std::string_view domain = graph().op_name(op).domain;
-  const std::optional<int> version = graph().opset(graph()[original].region, domain);
-  if (version && !graph().opset(region, domain)) graph().set_opset(region, domain, *version);
 }
 
 bool Model::can_replace(ValueId from, ValueId to) const {

@@ -262,7 +262,7 @@ void PartReader::survey_node(std::string_view message) {
     }
     if (fields.key() == node_field::attribute) survey_attribute(fields.bytes());
   }
-  unseen_calls.push_back(op(field_bytes(message, node_field::domain),
+  source_.unseen_operators.push_back(op(field_bytes(message, node_field::domain),
                             field_bytes(message, node_field::op_type),
                             field_bytes(message, node_field::overload)));
 }

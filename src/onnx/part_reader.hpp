@@ -34,11 +34,13 @@ class PartReader {
 
   /// Every name of the model passes through here, so that no generated name equals one.
   void notice(std::string_view name) {
+    const std::size_t last = name.find_last_not_of('_');
+    if (last == std::string_view::npos || name[last] < '0' || name[last] > '9') return;
     if (name.find("__") != std::string_view::npos) source_.lookalikes.insert(name);
   }
 
   std::vector<std::string_view> mentions;
-  std::vector<OpId> unseen_calls;
+  
 
  private:
   void mention(std::string_view name);

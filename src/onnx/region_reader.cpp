@@ -4,6 +4,8 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "base/huge_pages.hpp"
+
 namespace graft::onnx {
 
 /// The fields of a graph or function, by kind.
@@ -27,7 +29,7 @@ RegionReader::RegionReader(Source& source, Graph& graph, PartReader& parts, Regi
       outer_(outer),
       owner_(owner),
       depth_(outer != nullptr ? outer->depth_ + 1 : 0),
-      values_(0, ByName{&source}, ByName{&source}) {
+      values_(source) {
   check_nesting(depth_);
   source.regions.resize(graph.region_count());
 }
@@ -91,8 +93,8 @@ void RegionReader::reserve(const Parts& parts) {
   // Room that is not used costs no memory, and spares rewrites from moving the tables.
   constexpr std::size_t spare = 64;
   graph_.reserve(2 * parts.node_count + spare, 2 * values + spare, 4 * parts.node_count + spare);
-  source_.nodes.reserve(parts.node_count + spare);
-  source_.names.reserve(values + values / 4 + spare);
+  reserve_large(source_.nodes, parts.node_count + spare);
+  reserve_large(source_.names, values + values / 4 + spare);
 }
 
 void RegionReader::define(ValueId value, std::string_view name) {
@@ -100,28 +102,14 @@ void RegionReader::define(ValueId value, std::string_view name) {
   source_.names.push_back(source_.extent(name));
   if (name.empty()) return;
   parts_.notice(name);
-  if (!values_.insert(value).second) {
-    throw Error("the value " + in_quotes(name) + " is defined twice");
-  }
+  values_.add(value, name);
   if (outer_ != nullptr && outer_->find(name) != ValueId::none) {
     source_.regions[index_of(graph_[region_].root)].shadowing.push_back(value);
   }
 }
 
-ValueId RegionReader::find_local(std::string_view name) const {
-  const auto found = values_.find(name);
-  return found != values_.end() ? *found : ValueId::none;
-}
-
-ValueId RegionReader::find_operand(std::string_view name) const {
-  // Most nodes use the value just before them, and in a large table a look-up misses the cache.
-  const ValueId last{graph_.value_count() - 1};
-  if (!values_.empty() && source_.name(last) == name) return last;
-  return find_local(name);
-}
-
 ValueId RegionReader::find(std::string_view name, NodeId user) {
-  const ValueId value = find_local(name);
+  const ValueId value = values_.find(name);
   if (value == ValueId::none) {
     if (outer_ == nullptr) return value;
     return outer_->find(name, user != NodeId::none ? owner_ : user);
@@ -152,7 +140,7 @@ void RegionReader::read_inputs(const Parts& parts, const NameSet& trained) {
   const std::uint32_t declared_end = graph_.value_count();
   // What is no constant that graft can read is, to rules, one more input.
   const auto add_initializer = [&](std::string_view name, Tensor tensor, DType dtype) {
-    ValueId value = find_local(name);
+    ValueId value = values_.find(name);
     if (index_of(value) < declared_end && initialized_inputs.insert(name).second) return value;
     value = tensor ? graph_.add_constant(region_, std::move(tensor))
                    : graph_.add_input(region_, {.kind = ValueType::Kind::tensor, .dtype = dtype});
@@ -170,7 +158,7 @@ void RegionReader::read_inputs(const Parts& parts, const NameSet& trained) {
     pin(add_initializer(field_bytes(values, tensor_field::name), {}, DType::unknown));
   }
   for (const std::string_view message : parts.inputs) {
-    record().inputs.push_back(find_local(field_bytes(message, value_info_field::name)));
+    record().inputs.push_back(values_.find(field_bytes(message, value_info_field::name)));
   }
 }
 
@@ -185,7 +173,7 @@ void RegionReader::read_node(std::string_view field, std::string_view message) {
     const std::string_view bytes = fields.bytes();
     switch (fields.key()) {
       case node_field::input: {
-        const ValueId value = bytes.empty() ? ValueId::none : find_operand(bytes);
+        const ValueId value = bytes.empty() ? ValueId::none : values_.find(bytes);
         if (value == ValueId::none && !bytes.empty()) {
           late_operands_.push_back({node, static_cast<std::uint32_t>(operands_.size()), bytes});
         }
@@ -248,6 +236,7 @@ void RegionReader::read_rest(const Parts& parts, bool is_function) {
   for (Fields fields(parts.nodes); fields.next(node_key);) {
     read_node(fields.whole(), fields.bytes());
   }
+  values_.settle();
   for (const LateOperand& late : late_operands_) {
     const ValueId value = find(late.name, late.node);
     if (value == ValueId::none) {

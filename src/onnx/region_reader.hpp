@@ -1,12 +1,12 @@
 // Reads one graph or function, and the graphs within it.
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
+#include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "onnx/part_reader.hpp"
+#include "onnx/scope.hpp"
 
 namespace graft::onnx {
 
@@ -23,22 +23,6 @@ class RegionReader {
   void pin_mentions();
 
  private:
-  /// A set of values that is searched by name.
-  struct ByName {
-    using is_transparent = void;
-    using is_avalanching = void;
-    std::string_view name(ValueId value) const { return source->name(value); }
-    static std::string_view name(std::string_view text) { return text; }
-    template <class T>
-    std::size_t operator()(T item) const {
-      return std::hash<std::string_view>()(name(item));
-    }
-    template <class A, class B>
-    bool operator()(A a, B b) const {
-      return name(a) == name(b);
-    }
-    const Source* source;
-  };
   struct LateOperand {
     NodeId node;
     std::uint32_t position;
@@ -54,8 +38,6 @@ class RegionReader {
   SourceRegion& record() { return source_.regions[index_of(region_)]; }
   void reserve(const Parts& parts);
   void define(ValueId value, std::string_view name);
-  ValueId find_local(std::string_view name) const;
-  ValueId find_operand(std::string_view name) const;
   ValueId find(std::string_view name, NodeId user = NodeId::none);
   void read_inputs(const Parts& parts, const NameSet& trained);
   void read_node(std::string_view field, std::string_view message);
@@ -72,7 +54,7 @@ class RegionReader {
   RegionReader* outer_;
   NodeId owner_;
   int depth_;
-  boost::unordered_flat_set<ValueId, ByName, ByName> values_;
+  Scope values_;
   std::vector<LateOperand> late_operands_;
   std::vector<Body> bodies_;
   bool looks_ahead_ = false;  // some node uses a value that a later one computes

@@ -7,6 +7,7 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "base/huge_pages.hpp"
 #include "base/limits.hpp"
 #include "onnx/region_reader.hpp"
 
@@ -136,7 +137,7 @@ void read_function(Source& source, Graph& graph, PartReader& parts, std::string_
   source.functions.push_back(std::move(function));
 }
 
-void find_calls(Source& source, const Graph& graph, const PartReader& parts) {
+void find_calls(Source& source, const Graph& graph) {
   if (source.functions.empty()) return;
   const auto called = [&source](OpId op) {
     const auto found = source.function_index.find(index_of(op));
@@ -145,7 +146,7 @@ void find_calls(Source& source, const Graph& graph, const PartReader& parts) {
   for (std::uint32_t i = 0; i < graph.node_count(); ++i) {
     if (SourceFunction* function = called(graph[NodeId{i}].op)) function->is_called = true;
   }
-  for (const OpId op : parts.unseen_calls) {
+  for (const OpId op : source.unseen_operators) {
     if (SourceFunction* function = called(op)) function->is_called_unseen = true;
   }
 }
@@ -169,13 +170,14 @@ void read_model(Source& source, Graph& graph) {
     for (const std::string_view message : model.functions) {
       read_function(source, graph, parts, message);
     }
-    find_calls(source, graph, parts);
+    find_calls(source, graph);
   } catch (const protozero::exception&) {
     throw Error("it is damaged: one of its messages is not valid protobuf");
   }
   source.nodes.resize(graph.node_count());
   const NodeId last{graph.node_count() - 1};
   const auto last_operands = graph.operands(last);
+  reserve_large(source.operands, graph[last].first_operand + last_operands.size());
   source.operands.assign(last_operands.data() - graph[last].first_operand,
                          last_operands.data() + last_operands.size());
   std::sort(source.movable_tensors.begin(), source.movable_tensors.end(),

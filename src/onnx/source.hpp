@@ -97,6 +97,8 @@ struct Source {
   boost::unordered_flat_set<std::uint32_t> pinned;
   /// Nodes that name values elsewhere than in their inputs and outputs.
   boost::unordered_flat_set<std::uint32_t> naming_nodes;
+  /// Those of the nodes in training graphs and other graphs that stay as bytes.
+  std::vector<OpId> unseen_operators;
   /// The names that a generated one could equal.
   NameSet lookalikes;
   /// The large and the external tensors, in file order.

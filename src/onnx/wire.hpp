@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <protozero/pbf_reader.hpp>
+#include <cstring>
+#include <protozero/exception.hpp>
+#include <protozero/types.hpp>
+#include <protozero/varint.hpp>
 #include <string_view>
 
 namespace graft::onnx {
@@ -29,19 +32,24 @@ constexpr Key packed(Key key) { return bytes_key(key >> 3U); }
 /// Steps through a message. Throws protozero::exception if it is malformed.
 class Fields {
  public:
-  explicit Fields(std::string_view message) : reader_(message.data(), message.size()) {}
+  explicit Fields(std::string_view message)
+      : cursor_(message.data()), end_(message.data() + message.size()) {}
 
   bool next() {
-    start_ = position();
-    if (!reader_.next()) return false;
-    key_ = reader_.tag_and_type();
-    if (reader_.wire_type() == WireType::length_delimited) {
-      const protozero::data_view view = reader_.get_view();
-      payload_ = view.data();
-    } else {
-      payload_ = position();
-      reader_.skip();
+    start_ = cursor_;
+    if (cursor_ == end_) return false;
+    // Most fields are short strings, whose key and length are one byte each.
+    if (end_ - cursor_ >= 2) {
+      const auto key = static_cast<signed char>(cursor_[0]);
+      const auto size = static_cast<signed char>(cursor_[1]);
+      if (key > 7 && (key & 7) == 2 && size >= 0 && size <= end_ - cursor_ - 2) {
+        key_ = static_cast<unsigned char>(key);
+        payload_ = cursor_ + 2;
+        cursor_ = payload_ + size;
+        return true;
+      }
     }
+    read_any_field();
     return true;
   }
   bool next(Key key) {
@@ -53,18 +61,19 @@ class Fields {
 
   Key key() const { return key_; }
   /// The encoded value, without key or length.
-  std::string_view bytes() const { return {payload_, position()}; }
+  std::string_view bytes() const { return {payload_, cursor_}; }
   /// The field with its key.
-  std::string_view whole() const { return {start_, position()}; }
+  std::string_view whole() const { return {start_, cursor_}; }
   std::int64_t integer() const {
     const char* cursor = payload_;
-    return static_cast<std::int64_t>(protozero::decode_varint(&cursor, position()));
+    return static_cast<std::int64_t>(protozero::decode_varint(&cursor, cursor_));
   }
 
  private:
-  const char* position() const { return reader_.data().data(); }
+  void read_any_field();
 
-  protozero::pbf_reader reader_;
+  const char* cursor_;
+  const char* end_;
   const char* start_ = nullptr;
   const char* payload_ = nullptr;
   Key key_ = 0;

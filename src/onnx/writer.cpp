@@ -69,6 +69,8 @@ void Writer::write_model() {
        {&graph_[main_region].opsets, &std::as_const(function_imports_)}) {
     for (const Opset& opset : *opsets) {
       if (find_opset(imported, opset.domain) != nullptr) continue;
+      // The nodes that brought a new import may be gone again.
+      if (source_.has(main_region) && !used_domains_.contains(opset.domain)) continue;
       imported.push_back(opset);
       write_import(model_field::opset_import, opset);
     }
@@ -77,7 +79,7 @@ void Writer::write_model() {
 
 void Writer::write_function(const SourceFunction& function) {
   const SourceRegion& read = source_[function.body];
-  used_domains_.clear();
+  std::set<std::string_view> used_elsewhere = std::exchange(used_domains_, {});
   write_nodes(function_field::node, function.body, plan_outputs(function.body));
   auto value_info = read.value_infos.begin();
   for (Fields fields(read.message); fields.next();) {
@@ -95,6 +97,7 @@ void Writer::write_function(const SourceFunction& function) {
     write_import(function_field::opset_import, opset);
     function_imports_.push_back(opset);
   }
+  used_domains_.merge(used_elsewhere);
 }
 
 void Writer::write_import(Key key, const Opset& opset) {

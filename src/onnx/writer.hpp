@@ -68,7 +68,7 @@ class Writer {
   Encoder& out_;
   TensorWriter tensors_;
   std::string buffer_;
-  std::set<std::string_view> used_domains_;  // by the new nodes of the root being written
+  std::set<std::string_view> used_domains_;  // by new nodes
   std::vector<Opset> function_imports_;      // those that functions gained
 };
 
