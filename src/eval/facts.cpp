@@ -25,6 +25,7 @@ class TypedCall {
     }
     call = {op.id, form ? form->since : 0, view(operands_), graph.attributes(node),
             graph[node].result_count};
+    call.always_runs = graph[node].life == Life::live && graph[node].region == RegionId{0};
   }
 
   Form form;
