@@ -26,6 +26,8 @@ inline constexpr std::uint64_t arithmetic_steps = 1'000'000'000;
 // A computed result may have this many bytes, or this many times those of its operands.
 inline constexpr std::size_t small_result_bytes = std::size_t{64} << 10;
 inline constexpr std::size_t result_growth = 4;
+// An empty tensor is computed with only if its other sizes multiply to at most this.
+inline constexpr std::int64_t empty_tensor_extent = std::int64_t{1} << 26;
 
 // One stage may make this many rewrites, and this many more for each node and constant it starts
 // with.

@@ -104,6 +104,15 @@ Value usage(Context& context, Value value, Builtin builtin) {
                                    : Value::boolean(used.output_count > 0);
 }
 
+// The operator that computes a value, or its inputs. Constants and graph inputs have neither.
+Value origin(Context& context, Value value, Builtin builtin) {
+  if (!value.is_tensor() && !value.is_none()) context.fail("{} has no producer", kind_name(value));
+  const NodeId node = context.is_staged(value) ? context.graph[value.id()].producer : NodeId::none;
+  if (node == NodeId::none) return builtin == Builtin::producer ? Value::none() : Value::list({});
+  if (builtin == Builtin::operands) return context.list(view(inputs_of(context, node)));
+  return Value::of(&context.operators.of(node)).with(Value::own_meaning);
+}
+
 Value opset(Context& context, std::span<const Value> arguments) {
   if (!arguments.empty() && !arguments[0].is(Kind::text)) {
     context.fail("a domain must be a string, not {}", kind_name(arguments[0]));
@@ -203,6 +212,8 @@ Value call_builtin(Context& context, Builtin builtin, std::span<const Value> arg
     case Builtin::bytes: return bytes(context, first);
     case Builtin::users:
     case Builtin::is_output: return usage(context, first, builtin);
+    case Builtin::producer:
+    case Builtin::operands: return origin(context, first, builtin);
     case Builtin::is_const: return Value::boolean(!first.is_none() && is_known(context, first));
     case Builtin::is_float: return has_category(context, first, Category::floating);
     case Builtin::is_int: return has_category(context, first, Category::integer);

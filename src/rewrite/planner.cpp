@@ -70,11 +70,16 @@ std::optional<Objection> Planner::plan_results(NodeId node, std::span<const Valu
 
 std::optional<Objection> Planner::replace_root(NodeId root, Value replacement) {
   const std::uint32_t count = graph_[root].result_count;
-  const bool is_each =
-      replacement.is_list() && (replacement.has(Value::results) ||
-                                (count > 1 && replacement.noted_dtype() == DType::unknown &&
-                                 std::any_of(replacement.items().begin(), replacement.items().end(),
-                                             [](Value item) { return item.is_tensor(); })));
+  // Going by the operator lets one list serve a node with any number of its optional outputs.
+  const auto may_have_several = [&] {
+    Operator& op = context_.operators.of(root);
+    return count > 1 || (op.declaration != nullptr && possible_results(context_, op, 2) > 1);
+  };
+  const bool is_each = replacement.is_list() &&
+                       (replacement.has(Value::results) ||
+                        (may_have_several() && replacement.noted_dtype() == DType::unknown &&
+                         std::any_of(replacement.items().begin(), replacement.items().end(),
+                                     [](Value item) { return item.is_tensor(); })));
   if (!is_each) return replace(graph_.result(root), replacement);
   for (std::uint32_t i = 0; i < count && i < replacement.items().size(); ++i) {
     const ValueId from = graph_.result(root, i);

@@ -2,10 +2,10 @@
 
 #include <cstring>
 
+#include "base/limits.hpp"
+
 namespace graft::onnx::kernels {
 namespace {
-
-constexpr int64_t empty_tensor_extent = int64_t{1} << 26;
 
 // An empty tensor can have other sizes of any magnitude. Bounding them here means that no kernel
 // overflows a stride or loops for ever over rows of nothing.
@@ -17,7 +17,7 @@ int64_t checked_size(Shape shape) {
     is_empty |= size == 0;
     extent = times(extent, std::max<int64_t>(size, 1));
   }
-  require(!is_empty || extent <= empty_tensor_extent);
+  require(!is_empty || extent <= limits::empty_tensor_extent);
   return is_empty ? 0 : extent;
 }
 
