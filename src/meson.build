@@ -5,7 +5,7 @@ foreach folder : ['base', 'program', 'syntax', 'sema', 'compile']
 endforeach
 
 engine_sources = []
-foreach folder : ['eval', 'match', 'rewrite', 'inspect', 'onnx']
+foreach folder : ['eval', 'match', 'rewrite', 'testing', 'inspect', 'onnx']
   subdir(folder)
 endforeach
 

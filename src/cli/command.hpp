@@ -20,5 +20,6 @@ class Command {
 
 std::unique_ptr<Command> apply_command();
 std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> test_command();
 
 }  // namespace graft::cli

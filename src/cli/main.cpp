@@ -22,6 +22,7 @@ struct Subcommand {
 constexpr Subcommand subcommands[] = {
     {"apply", "Rewrite a model with packs of rules", apply_command},
     {"check", "Compile packs and report their errors", check_command},
+    {"test", "Run the tests of packs", test_command},
 };
 
 std::string overview() {

@@ -7,6 +7,7 @@ cli_sources = files(
   'signals.cpp',
   'statistics.cpp',
   'terminal.cpp',
+  'test.cpp',
 )
 cli_deps = [dependency('CLI11', include_type: 'system')]
 cli_link_args = []

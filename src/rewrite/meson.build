@@ -1,5 +1,6 @@
 engine_sources += files(
   'cycles.cpp',
+  'drafts.cpp',
   'driver.cpp',
   'duplicates.cpp',
   'editor.cpp',

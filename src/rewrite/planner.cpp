@@ -39,7 +39,7 @@ Value as_tensor_like(Context& context, Value replacement, const ValueType& old) 
 }  // namespace
 
 Planner::Planner(Context& context)
-    : context_(context), graph_(context.graph), cycles_(context.graph) {}
+    : context_(context), graph_(context.graph), cycles_(context.graph), drafts_(context) {}
 
 std::optional<Objection> Planner::plan_match(const Match& match) {
   plan_.clear();
@@ -121,7 +121,7 @@ std::optional<Objection> Planner::check(std::span<const MatchedNode> matched) {
   if (auto objection = settle_targets()) return objection;
   if (auto objection = check_structure()) return objection;
   collect_drafts();
-  if (const ValueId through = cycles_.find(plan_, referenced_); through != ValueId::none) {
+  if (const ValueId through = cycles_.find(plan_, drafts_.referenced); through != ValueId::none) {
     return Objection{Kind::cycle, through};
   }
   return check_users(matched);
@@ -166,48 +166,11 @@ void Planner::collect_drafts() {
   };
   const bool all_unused =
       std::all_of(plan_.replacements.begin(), plan_.replacements.end(), is_unused);
-  const std::size_t first_node = context_.start.nodes, first_value = context_.start.values;
-  const std::size_t node_count = graph_.node_count() - first_node;
-  reached_.assign(node_count + graph_.value_count() - first_value, 0);
-  referenced_.clear();
-  moved_bodies_.clear();
   pending_.clear();
-  const auto reach_node = [&](NodeId node) {
-    if (std::exchange(reached_[index_of(node) - first_node], 1) != 0) return false;
-    const auto operands = graph_.operands(node);
-    pending_.insert(pending_.end(), operands.begin(), operands.end());
-    return true;
-  };
   for (const Replacement& entry : plan_.replacements) {
     if (all_unused || !is_unused(entry)) pending_.push_back(entry.to);
   }
-  while (!pending_.empty()) {
-    const ValueId value = pending_.back();
-    pending_.pop_back();
-    if (value == ValueId::none) continue;
-    const NodeId producer = graph_[value].producer;
-    if (index_of(value) < first_value) {
-      referenced_.push_back(value);
-      const ValueId later = plan_.replacement_of(value);
-      if (later != ValueId::none) pending_.push_back(later);  // never itself replaced
-    } else if (producer == NodeId::none) {
-      const bool is_new =
-          std::exchange(reached_[node_count + index_of(value) - first_value], 1) == 0;
-      if (is_new && graph_.constant(value) != nullptr) plan_.new_constants.push_back(value);
-    } else if (reach_node(producer) && graph_[producer].has_regions) {
-      for (const RegionId body : graph_.bodies(producer)) {
-        if (index_of(body) < context_.start.regions) {
-          moved_bodies_.push_back(body);
-        } else if (graph_[body].sink != NodeId::none) {
-          reach_node(graph_[body].sink);
-        }
-      }
-    }
-  }
-  for (std::size_t i = 0; i < node_count; ++i) {
-    if (reached_[i] != 0) plan_.new_nodes.push_back(static_cast<NodeId>(first_node + i));
-  }
-  std::sort(plan_.new_constants.begin(), plan_.new_constants.end());
+  drafts_.collect(pending_, plan_);
 }
 
 Planner::Role& Planner::role(NodeId node) {
@@ -239,13 +202,13 @@ std::optional<Objection> Planner::check_users(std::span<const MatchedNode> match
   for (const MatchedNode& entry : matched) {
     if (entry.shared || graph_[entry.node].life == Life::draft) keep(graph_.result(entry.node));
   }
-  for (const ValueId value : referenced_) keep(value);
+  for (const ValueId value : drafts_.referenced) keep(value);
 
   std::optional<Objection> objection;
-  std::sort(moved_bodies_.begin(), moved_bodies_.end());
-  for (std::size_t i = 0; i < moved_bodies_.size(); ++i) {
-    const Role owner = role(graph_[moved_bodies_[i]].owner);
-    const bool is_repeated = i > 0 && moved_bodies_[i] == moved_bodies_[i - 1];
+  std::sort(drafts_.moved_bodies.begin(), drafts_.moved_bodies.end());
+  for (std::size_t i = 0; i < drafts_.moved_bodies.size(); ++i) {
+    const Role owner = role(graph_[drafts_.moved_bodies[i]].owner);
+    const bool is_repeated = i > 0 && drafts_.moved_bodies[i] == drafts_.moved_bodies[i - 1];
     if (is_repeated || owner == outside || owner == kept) objection = Objection{Kind::body_in_use};
   }
   for (std::size_t i = 0; i < plan_.root_count && !objection; ++i)
@@ -273,7 +236,8 @@ std::optional<Objection> Planner::check_dropped(NodeId node) {
       return Objection{kind, value, ValueId::none, user};
     }
     if (kind == Kind::other_output &&
-        std::find(referenced_.begin(), referenced_.end(), value) != referenced_.end()) {
+        std::find(drafts_.referenced.begin(), drafts_.referenced.end(), value) !=
+            drafts_.referenced.end()) {
       return Objection{kind, value};
     }
   }

@@ -5,6 +5,7 @@
 
 #include "match/matcher.hpp"
 #include "rewrite/cycles.hpp"
+#include "rewrite/drafts.hpp"
 #include "rewrite/plan.hpp"
 
 namespace graft {
@@ -40,11 +41,9 @@ class Planner {
   Context& context_;
   Graph& graph_;
   Cycles cycles_;
+  Drafts drafts_;
   Plan plan_;
   bool is_in_final_form_ = false;
-  std::vector<ValueId> referenced_;  // the live values that the replacement uses
-  std::vector<RegionId> moved_bodies_;
-  std::vector<std::uint8_t> reached_;
   std::vector<ValueId> pending_;
   std::vector<Role> roles_;  // all `outside` between plans
 };

@@ -14,9 +14,10 @@ bool is_default_for(Context& context, NodeId node, std::uint32_t parameter, Valu
 }
 
 // Each attribute of `a` is in `b` too, or is the default there.
-bool has_attributes_of(Context& context, NodeId b, NodeId a) {
+bool has_attributes_of(Context& context, NodeId b, NodeId a, bool ignore_bodies) {
   const Form form = form_of(context, a);
   for (const Attribute& attribute : context.graph.attributes(a)) {
+    if (ignore_bodies && std::holds_alternative<RegionId>(attribute.value)) continue;
     if (const Attribute* twin = find_attribute(context.graph.attributes(b), attribute.name)) {
       if (!identical(attribute.value, twin->value)) return false;
       continue;
@@ -88,10 +89,7 @@ class Comparison {
     for (std::size_t i = 0; i < std::max(old.size(), now.size()); ++i) {
       const ValueId before = i < old.size() ? old[i] : ValueId::none;
       const ValueId after = i < now.size() ? now[i] : ValueId::none;
-      const bool spells_default =
-          before == ValueId::none && after != ValueId::none && form.is_direct &&
-          is_default_for(context_, a, context_.operators.of(a).parameter_at(i), Value::of(after));
-      if (!spells_default) pending_.push_back({before, after});
+      if (!spells_default(context_, a, i, after)) pending_.push_back({before, after});
     }
     return true;
   }
@@ -109,8 +107,17 @@ Likeness compare_structure(Context& context, std::span<const Replacement> replac
   return Comparison(context).run(replacements);
 }
 
-bool same_attributes(Context& context, NodeId a, NodeId b) {
-  return has_attributes_of(context, b, a) && has_attributes_of(context, a, b);
+bool same_attributes(Context& context, NodeId a, NodeId b, bool ignore_bodies) {
+  return has_attributes_of(context, b, a, ignore_bodies) &&
+         has_attributes_of(context, a, b, ignore_bodies);
+}
+
+bool spells_default(Context& context, NodeId node, std::size_t position, ValueId value) {
+  const auto operands = context.graph.operands(node);
+  const bool is_absent = position >= operands.size() || operands[position] == ValueId::none;
+  return is_absent && value != ValueId::none && form_of(context, node).is_direct &&
+         is_default_for(context, node, context.operators.of(node).parameter_at(position),
+                        Value::of(value));
 }
 
 }  // namespace graft
