@@ -22,7 +22,57 @@ eigen_dep = dependency('eigen3', include_type: 'system')
 
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include', 'src')
-private_deps = [fmt_dep, boost_dep, eigen_dep, utf8proc_dep]
+# Compiling and linking are kept apart, since the command links these two in a way of its own.
+linked_deps = [fmt_dep, utf8proc_dep]
+private_deps = [boost_dep, eigen_dep]
+foreach dep : linked_deps
+  private_deps += dep.partial_dependency(compile_args: true, includes: true)
+endforeach
+is_static = get_option('default_library') == 'static'
 
 subdir('src')
-subdir('tests')
+
+graft_dep = declare_dependency(
+  link_with: graft_lib,
+  include_directories: public_includes,
+  dependencies: [
+    fmt_dep.partial_dependency(link_args: true),
+    utf8proc_dep.partial_dependency(link_args: true),
+  ],
+)
+meson.override_dependency('graft', graft_dep)
+
+install_subdir('include/graft', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  name: 'graft',
+  description: 'A rule language for rewriting computation graphs',
+  libraries: ['-L${libdir}', '-lgraft'],
+  requires: ['fmt', 'libutf8proc'],
+)
+configure_file(
+  input: 'tools/graftConfig.cmake.in',
+  output: 'graftConfig.cmake',
+  configuration: {
+    'libdir': get_option('prefix') / get_option('libdir'),
+    'includedir': get_option('prefix') / get_option('includedir'),
+  },
+  install_dir: get_option('libdir') / 'cmake/graft',
+)
+
+if get_option('command')
+  subdir('src/cli')
+  graft_command = executable(
+    'graft',
+    cli_sources,
+    cpp_args: '-DGRAFT_VERSION="@0@"'.format(meson.project_version()),
+    include_directories: private_includes,
+    link_with: graft_lib,
+    link_args: cli_link_args,
+    dependencies: private_deps + cli_deps,
+    install: true,
+  )
+  if get_option('tests') and not meson.is_subproject()
+    subdir('examples')
+    subdir('tests')
+  endif
+endif

@@ -5,7 +5,7 @@ foreach folder : ['base', 'program', 'syntax', 'sema', 'compile']
 endforeach
 
 engine_sources = []
-foreach folder : ['eval', 'match', 'rewrite', 'testing', 'inspect', 'onnx']
+foreach folder : ['eval', 'match', 'rewrite', 'testing', 'inspect', 'embed', 'onnx']
   subdir(folder)
 endforeach
 
@@ -15,15 +15,32 @@ compiler_lib = static_library(
   include_directories: private_includes,
   dependencies: private_deps,
 )
+
+# The operators and standard packs are compiled now, and become part of the library.
+precompile = executable(
+  'precompile',
+  '../tools/precompile.cpp',
+  link_with: compiler_lib,
+  include_directories: private_includes,
+  dependencies: private_deps + linked_deps,
+)
+stdlib_bundle = custom_target(
+  'stdlib',
+  output: ['stdlib.cpp', 'stdlib.bundle'],
+  depfile: 'stdlib.d',
+  command: [precompile, meson.project_source_root() / 'stdlib_rules', '@OUTPUT1@', '@OUTPUT0@', '@DEPFILE@'],
+)
+
 graft_lib = library(
   'graft',
   engine_sources,
   link_whole: [compiler_lib, kernels_lib],
   include_directories: private_includes,
-  dependencies: private_deps,
+  dependencies: private_deps + (is_static ? [] : linked_deps),
+  install: true,
 )
 graft_internal_dep = declare_dependency(
   link_with: graft_lib,
   include_directories: private_includes,
-  dependencies: private_deps,
+  dependencies: private_deps + linked_deps,
 )

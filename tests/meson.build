@@ -2,7 +2,7 @@ doctest_dep = dependency('doctest')
 test_main = static_library('test-main', 'main.cpp', dependencies: doctest_dep)
 
 # Each folder is one test program.
-foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx']
+foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx', 'embed']
   test_sources = []
   subdir(suite)
   test(
@@ -17,3 +17,19 @@ foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx']
     timeout: 600,
   )
 endforeach
+
+# The command and the examples, run as users run them.
+programs = environment({'GRAFT': graft_command.full_path(), 'PYTHONDONTWRITEBYTECODE': '1'})
+built = [graft_command]
+foreach variable, program : example_programs
+  programs.set(variable, program.full_path())
+  built += program
+endforeach
+test(
+  'cli',
+  find_program('python3'),
+  args: ['-m', 'unittest', 'discover', '--start-directory', meson.current_source_dir() / 'cli'],
+  env: programs,
+  depends: built,
+  timeout: 600,
+)

@@ -2,6 +2,7 @@ subdir('kernels')
 subdir('shapes')
 
 engine_sources += files(
+  'dialect.cpp',
   'encoder.cpp',
   'inline_body.cpp',
   'input_file.cpp',
