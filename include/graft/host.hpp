@@ -95,6 +95,12 @@ class Host {
   /// What the IR notes on a node, such as the source line that it came from.
   virtual std::vector<Annotation> metadata(NodeId /*node*/) const { return {}; }
   virtual void set_metadata(NodeId /*node*/, const Annotation& /*annotation*/) {}
+  /// The code that a node of the input was made from, if the IR notes it.
+  virtual std::string_view stack_trace(NodeId /*node*/) const { return {}; }
+  /// During a rewrite by `inlining`: the node of the body that a new node is a copy of.
+  virtual NodeId copied_from(NodeId /*node*/, const Origin& /*origin*/) const {
+    return NodeId::none;
+  }
 
  protected:
   Host() = default;

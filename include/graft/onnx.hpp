@@ -50,6 +50,8 @@ class Model final : public Host {
   std::string value_name(ValueId value) const override;
   std::vector<Annotation> metadata(NodeId node) const override;
   void set_metadata(NodeId node, const Annotation& annotation) override;
+  std::string_view stack_trace(NodeId node) const override;
+  NodeId copied_from(NodeId node, const Origin& origin) const override;
 
   struct State;
 

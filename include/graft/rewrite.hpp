@@ -34,6 +34,7 @@ class Observer {
   virtual void node_created(const Rewrite& /*rewrite*/, NodeId /*node*/) {}
   virtual void value_replaced(const Rewrite& /*rewrite*/, ValueId /*from*/, ValueId /*to*/) {}
   virtual void node_erased(const Rewrite& /*rewrite*/, NodeId /*node*/) {}
+  virtual void constant_erased(const Rewrite& /*rewrite*/, ValueId /*value*/) {}
   /// After the last edit.
   virtual void finished(const Rewrite& /*rewrite*/) {}
 };
@@ -42,7 +43,8 @@ struct RunOptions {
   std::vector<std::string> disabled;  ///< Names of rules and services.
   /// Stops without an error after this many rewrites.
   std::optional<std::uint64_t> max_rewrites;
-  /// Runs only the stages before this one.
+  /// Runs only the stages from `first_stage` up to, and not including, `stage_limit`.
+  std::size_t first_stage = 0;
   std::optional<std::size_t> stage_limit;
   /// Set it from any thread to stop the run between two rewrites.
   const std::atomic<bool>* cancel = nullptr;

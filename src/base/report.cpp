@@ -1,3 +1,5 @@
+#include "base/report.hpp"
+
 #include <algorithm>
 
 #include <graft/diagnostic.hpp>
@@ -58,6 +60,12 @@ class Report {
       paint(blue, std::string(gutter_, ' ') + " = ");
       out_ += printable(label) + '\n';
     }
+  }
+
+  void add(const Location& location, std::string_view label) {
+    accent_ = cyan;
+    add_place(location);
+    add_excerpt(location, label);
   }
 
   std::string take() { return std::move(out_); }
@@ -151,6 +159,18 @@ std::string render(std::span<const Diagnostic> diagnostics, bool colour) {
     out += render(diagnostic, colour);
   }
   return out;
+}
+
+std::string render_excerpt(const Location& location, std::uint32_t widest_line, bool colour) {
+  Report report(colour, std::max({widest_line, location.line, location.end_line}));
+  report.add(location, {});
+  return report.take();
+}
+
+std::string painted(Style style, std::string_view text, bool colour) {
+  constexpr std::string_view codes[] = {bold, "\x1b[2m", red, "\x1b[1;32m", yellow, blue, cyan};
+  if (!colour) return std::string(text);
+  return std::string(codes[static_cast<std::size_t>(style)]).append(text).append(plain);
 }
 
 Error::Error(std::string message) : Error(Diagnostic{.message = std::move(message)}) {}

@@ -45,7 +45,10 @@ bool Matcher::search(MatchHandler& handler) {
     at_ = next_++;
     ++steps_;
     if (step(program_.code[at_], handler)) continue;
-    if (handler.traces) handler.failed(match(), at_, nullptr);
+    if (handler.traces) {
+      if (handler.overlooks(match(), at_)) continue;
+      handler.failed(match(), at_, nullptr);
+    }
     if (!back_track()) return false;
   }
   return true;

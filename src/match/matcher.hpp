@@ -29,6 +29,8 @@ class MatchHandler {
   virtual bool accept(const Match& match) = 0;
   /// Only if `traces`: Program::code[at] failed, for the given reason if it threw one.
   virtual void failed(const Match& /*match*/, std::uint32_t /*at*/, const Refusal* /*refusal*/) {}
+  /// Only if `traces`, and asked first: whether to go on as if Program::code[at] had not failed.
+  virtual bool overlooks(const Match& /*match*/, std::uint32_t /*at*/) { return false; }
 
   bool traces = false;
 };

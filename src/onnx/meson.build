@@ -15,6 +15,7 @@ engine_sources += files(
   'region_reader.cpp',
   'region_writer.cpp',
   'save.cpp',
+  'side_file.cpp',
   'scope.cpp',
   'source.cpp',
   'stored_tensor.cpp',

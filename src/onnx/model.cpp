@@ -34,14 +34,6 @@ NodeId root_of(const Origin& origin) {
   return origin.sources.empty() ? NodeId::none : origin.sources.front();
 }
 
-// What an inlined node copies; none for any other node.
-NodeId original_of(const Inlining& inlining, NodeId node, const Origin& origin) {
-  // After a veto, a rule's nodes get the ids that the drafts had.
-  if (inlining.call != root_of(origin) || origin.rule != "inlining") return NodeId::none;
-  const std::size_t index = index_of(node) - index_of(inlining.first_draft);
-  return index < inlining.originals.size() ? inlining.originals[index] : NodeId::none;
-}
-
 }  // namespace
 
 std::int64_t ir_version_for(int opset) {
@@ -117,7 +109,7 @@ void Model::create_constant(ValueId value, const Origin& origin) {
 void Model::create_node(NodeId node, const Origin& origin) {
   State& state = *state_;
   state.touch(graph(), graph()[node].region);
-  const NodeId original = original_of(state.inlining, node, origin);
+  const NodeId original = copied_from(node, origin);
   if (original == NodeId::none) {
     state.names.derive(graph(), node, root_of(origin), origin.rule);
     state.notes.inherit(node, origin.sources);
@@ -194,6 +186,16 @@ std::vector<Host::Annotation> Model::metadata(NodeId node) const {
 void Model::set_metadata(NodeId node, const Annotation& annotation) {
   state_->touch(graph(), graph()[node].region);
   state_->notes.set(node, {graph().keep(annotation.key), graph().keep(annotation.value)});
+}
+
+std::string_view Model::stack_trace(NodeId node) const { return state_->notes.stack_trace(node); }
+
+NodeId Model::copied_from(NodeId node, const Origin& origin) const {
+  const Inlining& inlining = state_->inlining;
+  // After a veto, a rule's nodes get the ids that the drafts had.
+  if (inlining.call != root_of(origin) || origin.rule != "inlining") return NodeId::none;
+  const std::size_t index = index_of(node) - index_of(inlining.first_draft);
+  return index < inlining.originals.size() ? inlining.originals[index] : NodeId::none;
 }
 
 }  // namespace graft::onnx

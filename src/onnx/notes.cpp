@@ -5,22 +5,47 @@
 #include "onnx/wire.hpp"
 
 namespace graft::onnx {
+namespace {
 
-Notes NoteTable::of(NodeId node) const {
-  if (const Notes* notes = changed(node)) return *notes;
-  Notes notes;
-  if (!source_->has_notes || !source_->has(node)) return notes;
-  for (Fields fields(source_->message(node)); fields.next();) {
-    if (fields.key() == node_field::doc_string) notes.doc_string = fields.bytes();
+// Returns the doc string.
+template <class Visit>
+std::string_view read_notes(const Source& source, NodeId node, Visit visit_entry) {
+  std::string_view doc_string;
+  if (!source.has_notes || !source.has(node)) return doc_string;
+  for (Fields fields(source.message(node)); fields.next();) {
+    if (fields.key() == node_field::doc_string) doc_string = fields.bytes();
     if (fields.key() != node_field::metadata) continue;
     try {
-      notes.metadata.push_back({field_bytes(fields.bytes(), entry_field::key),
-                                field_bytes(fields.bytes(), entry_field::value)});
+      Host::Annotation entry;
+      for (Fields parts(fields.bytes()); parts.next();) {
+        if (parts.key() == entry_field::key) entry.key = parts.bytes();
+        if (parts.key() == entry_field::value) entry.value = parts.bytes();
+      }
+      visit_entry(entry);
     } catch (const protozero::exception&) {
       continue;  // loading does not look inside entries, and a damaged one says nothing
     }
   }
+  return doc_string;
+}
+
+}  // namespace
+
+Notes NoteTable::of(NodeId node) const {
+  if (const Notes* notes = changed(node)) return *notes;
+  Notes notes;
+  notes.doc_string = read_notes(
+      *source_, node, [&](const Host::Annotation& entry) { notes.metadata.push_back(entry); });
   return notes;
+}
+
+std::string_view NoteTable::stack_trace(NodeId node) const {
+  std::string_view trace;
+  const std::string_view doc_string =
+      read_notes(*source_, node, [&](const Host::Annotation& entry) {
+        if (entry.key == "pkg.torch.onnx.stack_trace") trace = entry.value;
+      });
+  return trace.empty() ? doc_string : trace;
 }
 
 std::shared_ptr<const Notes> NoteTable::merge(std::span<const NodeId> sources) const {

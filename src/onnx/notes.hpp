@@ -23,6 +23,8 @@ class NoteTable {
   explicit NoteTable(const Source& source) : source_(&source) {}
 
   Notes of(NodeId node) const;
+  /// What PyTorch's dynamo exporter notes, or else the doc string, which its older one uses.
+  std::string_view stack_trace(NodeId node) const;
   /// Null if the node has just what the file gives it.
   const Notes* changed(NodeId node) const {
     if (changed_.empty()) return nullptr;

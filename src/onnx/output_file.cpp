@@ -62,6 +62,17 @@ fs::path make_hidden(const fs::path& folder, Make make) {
 
 }  // namespace
 
+fs::path follow_links(fs::path path) {
+  constexpr int longest_chain = 40;
+  for (int links = 0; links < longest_chain; ++links) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link) break;
+    path = folder_of(path) / target;
+  }
+  return path;
+}
+
 void write_all(const Descriptor& file, const Encoder& bytes,
                std::span<const InputFile* const> inputs) {
   constexpr std::size_t long_run = std::size_t{256} << 10;

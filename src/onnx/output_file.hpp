@@ -9,6 +9,9 @@
 
 namespace graft::onnx {
 
+/// The last link may lead to a file that does not exist yet.
+std::filesystem::path follow_links(std::filesystem::path path);
+
 /// Long runs that lie in one of `inputs` are copied by the kernel.
 void write_all(const Descriptor& file, const Encoder& bytes,
                std::span<const InputFile* const> inputs);
@@ -23,6 +26,7 @@ class StagedFile {
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();
 
+  const Descriptor& descriptor() const { return file_; }
   /// Waits until the bytes would survive a loss of power.
   void sync() const;
   /// Puts it at `path`, in its folder, in one step.

@@ -30,18 +30,6 @@ bool is_same(const fs::path& a, const fs::path& b) {
   return fs::equivalent(a, b, missing);
 }
 
-// The last link may lead to a file that does not exist yet.
-fs::path follow_links(fs::path path) {
-  constexpr int longest_chain = 40;
-  for (int links = 0; links < longest_chain; ++links) {
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (not_a_link) break;
-    path = folder_of(path) / target;
-  }
-  return path;
-}
-
 class Saver {
  public:
   Saver(const Graph& graph, const Model::State& state, const fs::path& path)

@@ -32,7 +32,7 @@ class Driver final : MatchHandler {
     const std::size_t count =
         std::min(program_.stages.size(), options_.stage_limit.value_or(program_.stages.size()));
     try {
-      for (const Stage& stage : program_.stages.first(count)) run_stage(stage);
+      for (std::size_t i = options_.first_stage; i < count; ++i) run_stage(program_.stages[i]);
     } catch (...) {
       context_.roll_back();
       context_.host.finish();

@@ -167,6 +167,7 @@ void Editor::erase_body(RegionId body) {
 }
 
 void Editor::erase_constant(ValueId constant) {
+  for (Observer* observer : observers_) observer->constant_erased(*rewrite_, constant);
   host_.erase_constant(constant);
   graph_.erase(constant);
   erased_constants_.push_back(constant);
