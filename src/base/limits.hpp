@@ -12,6 +12,10 @@ inline constexpr int syntax_nesting = 200;
 inline constexpr int chain_length = 1000;
 inline constexpr std::size_t pattern_size = 100'000;
 inline constexpr int import_depth = 64;
+inline constexpr int expanded_nesting = 2000;
+inline constexpr std::size_t pack_pattern_size = 2'000'000;
+inline constexpr std::size_t stages = 1000;
+inline constexpr std::size_t reported_errors = 100;
 
 // One attempt of one rule at one node.
 inline constexpr std::uint64_t backtracking_steps = 20'000'000;

@@ -1,1 +1,1 @@
-compiler_sources += files()
+compiler_sources += files('builder.cpp', 'parser.cpp', 'tree.cpp', 'unexpected.cpp')
