@@ -1,1 +1,11 @@
-compiler_sources += files()
+compiler_sources += files(
+  'compile.cpp',
+  'compiler.cpp',
+  'emit_control.cpp',
+  'emit_nodes.cpp',
+  'emit_roots.cpp',
+  'emitter.cpp',
+  'hiding.cpp',
+  'probes.cpp',
+  'stages.cpp',
+)

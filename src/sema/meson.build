@@ -1,1 +1,20 @@
-compiler_sources += files()
+compiler_sources += files(
+  'calls.cpp',
+  'compilation.cpp',
+  'expressions.cpp',
+  'functions.cpp',
+  'literals.cpp',
+  'liveness.cpp',
+  'locals.cpp',
+  'modules.cpp',
+  'node_patterns.cpp',
+  'operators.cpp',
+  'parameters.cpp',
+  'params.cpp',
+  'pattern_graph.cpp',
+  'patterns.cpp',
+  'rule_builder.cpp',
+  'signature.cpp',
+  'sources.cpp',
+  'tests.cpp',
+)

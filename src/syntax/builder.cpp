@@ -70,8 +70,8 @@ void Builder::report(SyntaxError error) {
   tree_.errors.push_back(std::move(error));
 }
 
-const char* Builder::recover(SyntaxError error, const char* begin, std::size_t height, bool in_stage,
-                             bool (*starts_declaration)(std::string_view)) {
+const char* Builder::recover(SyntaxError error, const char* begin, std::size_t height,
+                             bool in_stage, bool (*starts_declaration)(std::string_view)) {
   const std::string_view text = tree_.text;
   const std::size_t place = error.begin, start = offset(begin);
   // After an error the braces may be out of step, which is no error of its own.

@@ -26,14 +26,14 @@ SyntaxError missing(const Input& in, const Builder& builder) {
 template <class Rule>
 struct Control;
 
-
 template <peg::apply_mode A, class... Rules>
 bool run(Input& in, Builder& builder) {
   return Control<peg::seq<Rules...>>::template match<A, peg::rewind_mode::required, peg::nothing,
                                                      Control>(in, builder);
 }
 
-// A named rule derives from its wrapper, so overloading finds the action and specializing would not.
+// A named rule derives from its wrapper, so overloading finds the action and specializing would
+// not.
 template <peg::apply_mode A, Kind K, class... Rules>
 bool act(const grammar::node<K, Rules...>*, Input& in, Builder& builder) {
   const std::size_t height = builder.height();

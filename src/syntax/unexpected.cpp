@@ -82,7 +82,8 @@ SyntaxError unexpected_text(std::string_view text, std::uint32_t place, std::uin
   constexpr std::size_t longest_shown = 40;
   const auto end = static_cast<std::uint32_t>(end_of_token(text, place));
   const std::string_view found = text.substr(place, end - place);
-  SyntaxError error{place, end, instead('\'' + printable(found.substr(0, longest_shown)) + '\''), {}};
+  SyntaxError error{
+      place, end, instead('\'' + printable(found.substr(0, longest_shown)) + '\''), {}};
   for (const Advice& entry : advice) {
     if (entry.found == found) error.label = entry.label;
   }
@@ -91,7 +92,8 @@ SyntaxError unexpected_text(std::string_view text, std::uint32_t place, std::uin
   if ((first == '(' || first == '[') && follows_value) {
     error.label = fmt::format("remove the space before '{}'", first);
   }
-  if (found == "not" && text.substr(0, token_end).ends_with(" is")) error.label = "compare with '!='";
+  if (found == "not" && text.substr(0, token_end).ends_with(" is"))
+    error.label = "compare with '!='";
   return error;
 }
 

@@ -1,0 +1,153 @@
+#include "compile/compiler.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "compile/probes.hpp"
+#include "sema/functions.hpp"
+#include "sema/literals.hpp"
+#include "sema/operators.hpp"
+#include "sema/params.hpp"
+#include "sema/tests.hpp"
+
+namespace graft::compile {
+
+using sema::Definition;
+using sema::Module;
+using syntax::Kind;
+using syntax::Ref;
+
+void Compiler::compile_pack(Module& root) {
+  compile_declarations();
+  for (Module* module : root.exported) compile_rules(*module);
+  for (const Ref declaration : root.declarations) {
+    if (!declaration.is(Kind::test)) continue;
+    compilation.draft.tests.push_back(sema::compile_test(compilation, root, declaration));
+  }
+  check_unused(root);
+  add_stages(compilation, root, rule_indices_);
+  if (!compilation.has_errors()) warn_of_hidden_rules(compilation, graph_, rules_);
+}
+
+void Compiler::compile_query(Module& scope, std::string_view text) {
+  ProgramDraft& draft = compilation.draft;
+  compile_declarations();
+  const Ref query = compilation.add_source({scope.name, std::string(text)}, syntax::Start::query);
+  const Rule rule{.name = draft.add_text("query"),
+                  .line = 1,
+                  .range = query.range(),
+                  .rewrite_range = query.range()};
+  if (query.size() > 0 && add_rule({&scope, "query"}, query, rule)) {
+    draft.stages.push_back({.rules = {sema::add(draft.indices, 0), 1}});
+  }
+  check_unused(scope);
+}
+
+void Compiler::compile_expression(Module& scope, std::string_view text) {
+  compile_declarations();
+  const Ref root =
+      compilation.add_source({scope.name, std::string(text)}, syntax::Start::expression);
+  Function function;
+  if (root.size() > 0)
+    function = sema::function_returning(compilation, {&scope, "expression"}, root[0]);
+  check_unused(scope);
+  compilation.draft.functions.push_back(function);
+}
+
+// What rules, tests and functions rely on: operators and params.
+void Compiler::compile_declarations() {
+  sema::OperatorCompiler operators(compilation);
+  for (Module* module : compilation.loaded) operators.declare(*module);
+  std::map<const Module*, std::vector<Definition*>> params;
+  for (Definition& definition : compilation.definitions) {
+    if (definition.syntax.is(Kind::param)) params[definition.module].push_back(&definition);
+  }
+  for (const Module* module : compilation.loaded) {
+    for (Definition* param : params[module]) sema::compile_param(compilation, *param);
+  }
+  operators.compile_expressions();
+  for (Module* module : compilation.loaded) {
+    for (const Ref declaration : module->declarations) {
+      if (declaration.is(Kind::define)) sema::compile_define(compilation, *module, declaration);
+    }
+  }
+}
+
+void Compiler::compile_rules(Module& module) {
+  using Priority = std::numeric_limits<std::int32_t>;
+  sema::NameMap<SourceRange> names;
+  const syntax::Tree* file = nullptr;
+  const char* counted_to = nullptr;
+  std::uint32_t line = 0;
+  for (const Ref declaration : module.declarations) {
+    if (!declaration.is(Kind::rule) || is_exhausted()) continue;
+    const Ref name = declaration[0];
+    const auto [first, is_new] = names.emplace(name.text(), name.range());
+    if (!is_new) compilation.duplicate(name, "the rule", first->second);
+
+    if (std::exchange(file, &name.tree()) != &name.tree()) {
+      counted_to = file->text.data();
+      line = 1;
+    }
+    line += std::count(counted_to, name.text().data(), '\n');
+    counted_to = name.text().data();
+
+    Rule rule{.name = name.run(),
+              .line = line,
+              .range = name.range(),
+              .rewrite_range = declaration.back().range()};
+    if (declaration[1].is(Kind::priority)) {
+      rule.priority = static_cast<std::int32_t>(
+          sema::read_integer(compilation, declaration[1][0], Priority::min(), Priority::max()));
+    }
+    if (add_rule({&module, name.text()}, declaration, rule)) {
+      rule_indices_.emplace(declaration.text().data(), sema::next_index(rules_) - 1);
+    }
+  }
+}
+
+bool Compiler::add_rule(const sema::Site& site, Ref declaration, Rule rule) {
+  try {
+    sema::RuleGraph source = builder_.build(site, declaration);
+    emitter_.emit(source, rule);
+    add_probes(compilation.draft, graph_, source, rule);
+    rule.pack = site.module->name_text;
+    rule.rewrites = source.rewrites;
+    compilation.draft.rules.push_back(rule);
+    rules_.push_back({std::move(source), site.module});
+    return true;
+  } catch (const sema::Abandoned&) {
+    return false;
+  }
+}
+
+// This comes last, so that an error in a definition that is used shows the chain of its use.
+void Compiler::check_unused(const Module& root) {
+  ProgramDraft& draft = compilation.draft;
+  sema::compile_requested_functions(compilation);
+  const std::size_t code_size = draft.code.size();
+  for (Definition& definition : compilation.definitions) {
+    if ((definition.module->is_builtin && definition.module != &root) || is_exhausted()) continue;
+    if (definition.syntax.is(Kind::function))
+      sema::request_function(compilation, definition, {}, {});
+    if (definition.syntax.is(Kind::pattern) && !definition.used) {
+      try {
+        Rule discarded;
+        emitter_.emit(builder_.build(definition), discarded);
+      } catch (const sema::Abandoned&) {
+        continue;
+      }
+    }
+    sema::compile_requested_functions(compilation);
+  }
+  draft.code.resize(code_size);
+  draft.code_sources.resize(code_size);
+}
+
+bool Compiler::is_exhausted() const {
+  return compilation.is_hopeless() || graph_.total_size > limits::pack_pattern_size;
+}
+
+}  // namespace graft::compile

@@ -1,0 +1,41 @@
+// Calls the compiler's steps in order.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "compile/emitter.hpp"
+#include "compile/hiding.hpp"
+#include "compile/stages.hpp"
+#include "sema/modules.hpp"
+#include "sema/rule_builder.hpp"
+
+namespace graft::compile {
+
+class Compiler {
+ public:
+  Compiler(const Library& library, const PackOptions& options) : compilation(library, options) {}
+
+  /// Each of these follows the loading of all modules. Errors wait in `compilation`.
+  void compile_pack(sema::Module& root);
+  void compile_query(sema::Module& scope, std::string_view text);
+  void compile_expression(sema::Module& scope, std::string_view text);
+
+  sema::Compilation compilation;
+  sema::Loader loader{compilation};
+
+ private:
+  void compile_declarations();
+  void compile_rules(sema::Module& module);
+  bool add_rule(const sema::Site& site, syntax::Ref declaration, Rule rule);
+  void check_unused(const sema::Module& root);
+  bool is_exhausted() const;
+
+  sema::PatternGraph graph_;
+  sema::RuleBuilder builder_{compilation, graph_};
+  Emitter emitter_{compilation, graph_};
+  std::vector<CompiledRule> rules_;
+  RuleIndices rule_indices_;
+};
+
+}  // namespace graft::compile

@@ -1,0 +1,101 @@
+// Later roots, which are found through the users of a value that they share with earlier ones.
+#include <algorithm>
+#include <tuple>
+
+#include "compile/emitter.hpp"
+
+namespace graft::compile {
+
+void Emitter::match_later_root(PatternId id) {
+  const Pattern& pattern = graph_[id];
+  std::vector<Anchor> anchors;
+  find_anchors(id, 0, false, anchors);
+  // A constant may have a great many users, and an equal one may stand in for it.
+  const auto best =
+      std::min_element(anchors.begin(), anchors.end(), [](const auto& a, const auto& b) {
+        return std::tie(a.is_constant, a.farthest) < std::tie(b.is_constant, b.farthest);
+      });
+  const Slot slot = new_slots();
+  if (best == anchors.end()) {
+    error(pattern, "this root shares no variable with an earlier root",
+          "it is found through the users of a value that both have as an input");
+  } else {
+    add(pattern, {Opcode::climb, 0, slot, best->variable, best->nearest, best->farthest});
+  }
+  add(pattern, {Opcode::root, 0, no_index, slot});
+  match(id, {.slot = slot, .is_value = true, .is_root = true});
+}
+
+// Adds the bound variables that every match of the pattern reaches through inputs alone.
+void Emitter::find_anchors(PatternId id, std::uint32_t depth, bool is_constant,
+                           std::vector<Anchor>& anchors) const {
+  const Pattern& pattern = graph_[id];
+  const auto children = graph_[pattern.children];
+  switch (pattern.kind) {
+    case PatternKind::variable:
+    case PatternKind::argument: {
+      const VariableFacts& facts = variables_[pattern.value];
+      if (facts.state == State::bound && facts.is_value) {
+        anchors.push_back({pattern.value, depth, depth, is_constant || facts.is_constant});
+      }
+      if (!children.empty() && facts.state == State::unbound) {
+        find_anchors(children[0], depth, is_constant, anchors);
+      }
+      return;
+    }
+    case PatternKind::node: {
+      const sema::NodePattern& node = graph_.nodes[pattern.value];
+      const auto visit = [&](PatternId input, std::uint32_t parameter) {
+        const Subject place = operand(node, parameter, {.depth = 1});
+        if (place.is_value) find_anchors(input, depth + 1, place.is_constant, anchors);
+      };
+      for (std::uint32_t i = 0; i < children.size(); ++i) {
+        visit(children[i], std::min(i, node.variadic_position));
+      }
+      if (node.op == no_index) return;
+      for (const sema::NamedOperand& given : sema::part(graph_.operands, node.named)) {
+        visit(given.pattern, given.parameter);
+      }
+      return;
+    }
+    case PatternKind::results:
+      // A root is found from any of its results.
+      for (const PatternId child : children.first(depth == 0 ? children.size() : 1)) {
+        find_anchors(child, depth, is_constant, anchors);
+      }
+      return;
+    case PatternKind::all_of:
+      for (const PatternId child : children)
+        is_constant |= graph_[child].kind == PatternKind::constant;
+      for (const PatternId child : children) find_anchors(child, depth, is_constant, anchors);
+      return;
+    case PatternKind::alternatives: {
+      std::vector<Anchor> common, own;
+      for (const PatternId& child : children) {
+        own.clear();
+        find_anchors(child, depth, is_constant, own);
+        std::sort(own.begin(), own.end(), [](const Anchor& a, const Anchor& b) {
+          return std::tie(a.variable, a.farthest) < std::tie(b.variable, b.farthest);
+        });
+        if (&child == &children.front()) common = own;
+        std::size_t kept = 0;
+        for (const Anchor& anchor : common) {
+          const auto found = std::partition_point(own.begin(), own.end(), [&](const Anchor& other) {
+            return other.variable < anchor.variable;
+          });
+          if (found == own.end() || found->variable != anchor.variable) continue;
+          common[kept++] = {anchor.variable, std::min(anchor.nearest, found->nearest),
+                            std::max(anchor.farthest, found->farthest),
+                            anchor.is_constant || found->is_constant};
+        }
+        common.resize(kept);
+      }
+      anchors.insert(anchors.end(), common.begin(), common.end());
+      return;
+    }
+    default:
+      if (sema::is_wrapper(pattern.kind)) find_anchors(children[0], depth, is_constant, anchors);
+  }
+}
+
+}  // namespace graft::compile

@@ -1,0 +1,137 @@
+// The pattern graph of a rule, to bytecode.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sema/pattern_graph.hpp"
+
+namespace graft::compile {
+
+using sema::Clause;
+using sema::Pattern;
+using sema::PatternId;
+using sema::PatternKind;
+
+/// Follows which variables are bound along each path, and reports the uses of those that are not.
+class Emitter {
+ public:
+  Emitter(sema::Compilation& compilation, const sema::PatternGraph& graph)
+      : compilation_(compilation), draft_(compilation.draft), graph_(graph) {}
+
+  /// Fills in the rule's code, register_count, root_count, depth and variables.
+  void emit(const sema::RuleGraph& source, Rule& rule);
+
+ private:
+  enum class State : std::uint8_t { unbound, partial, bound };
+  struct VariableFacts {
+    State state = State::unbound;
+    bool is_value = true;      // it is a value of the graph on every path
+    bool is_constant = false;  // it is likely to be one
+    bool is_shared = false;
+    std::uint32_t depth = 0;
+    std::uint32_t paths = 0;   // scratch for `merge`
+    SourceRange alternatives;  // those that left it partial
+  };
+
+  /// The value that a pattern is matched against, and what its place says about it.
+  struct Subject {
+    Slot slot = 0;
+    Slot context = no_index;
+    std::uint32_t depth = 0;
+    bool is_value = false, is_constant = false, is_axis = false, is_root = false;
+    bool is_shared = false, is_exact = false;
+    bool is_list = false;                   // it needs no `as_list`
+    bool may_be_none = false;               // an item of a node's inputs
+    const Instruction* raw_load = nullptr;  // how to read it again, with its default
+    const Pattern* results = nullptr;       // names for the results of its node
+    Slot wanted = no_index;                 // v in `where v is …`
+  };
+  /// A clause that needs a variable which is not bound yet.
+  struct Waiting {
+    const Clause* clause;
+    const Pattern* owner;
+    ExprId expression;
+    std::vector<sema::Read> reads;
+  };
+  /// What one alternative leaves behind.
+  struct Path {
+    std::vector<std::pair<Slot, State>> bindings;
+    std::vector<Waiting> waiting;
+    std::uint32_t exit = no_index;  // its last jump
+  };
+  struct PathStart {
+    std::size_t trail, first_waiting;
+  };
+  struct Anchor {
+    Slot variable;
+    std::uint32_t nearest, farthest;
+    bool is_constant;
+  };
+
+  // emitter.cpp: values, variables and lists.
+  template <class Origin>
+  std::uint32_t add(const Origin& origin, const Instruction& instruction) {
+    return add(origin.range, origin.frame, instruction);
+  }
+  std::uint32_t add(SourceRange range, std::uint32_t frame, const Instruction& instruction);
+  std::uint32_t here() const { return sema::next_index(draft_.code); }
+  Slot new_slots(std::uint32_t count = 1);
+  void error(const Pattern& pattern, std::string message, std::string label = {});
+  void match(PatternId id, const Subject& subject);
+  void match_all(const Pattern& pattern, Subject subject);
+  void load_and_match(PatternId id, Instruction load, Subject subject);
+  void compare(const Pattern& origin, Slot other, const Subject& subject);
+  bool match_variable(const Pattern& pattern, const Subject& subject);
+  void match_argument(const Pattern& pattern, const Subject& subject);
+  void bind(Slot variable, State state = State::bound);
+  void report_unbound(const sema::Read& read);
+  void match_element_class(const Pattern& pattern, const Subject& subject);
+  void match_types();
+  void match_items(const Pattern& origin, std::span<const PatternId> items, Slot list,
+                   const Subject& member);
+  void match_star(const Pattern& star, Instruction load, const Subject& member);
+  void match_each(const Pattern& star, Slot list, Subject member);
+
+  // emit_nodes.cpp
+  void match_node(const Pattern& pattern, const Subject& subject);
+  std::uint32_t result_position(const Subject& subject);
+  std::uint32_t add_closure(const Pattern& pattern, const sema::NodePattern& node);
+  Subject operand(const sema::NodePattern& node, std::uint32_t parameter, Subject base) const;
+  void match_inputs(const Pattern& pattern, const Subject& base, bool is_exact);
+  void match_results(const Pattern& results, Slot node, const Subject& subject);
+
+  // emit_control.cpp: alternatives and clauses.
+  void match_alternatives(const Pattern& pattern, const Subject& subject);
+  void match_optional(const Pattern& pattern, const Subject& subject);
+  void add_names_of(PatternId id, std::vector<const Pattern*>& names) const;
+  void forbid_choice(const Pattern& pattern);
+  PathStart begin_path();
+  Path end_path(const Pattern& origin, PathStart start, bool is_last);
+  void merge(const Pattern& origin, std::span<Path> paths);
+  void match_guarded(const Pattern& pattern, const Subject& subject);
+  void settle();
+  void settle_all();
+  void run(const Clause& clause, ExprId expression, std::span<const sema::Read> reads);
+
+  // emit_roots.cpp
+  void match_later_root(PatternId id);
+  void find_anchors(PatternId id, std::uint32_t depth, bool is_constant,
+                    std::vector<Anchor>& anchors) const;
+
+  sema::Compilation& compilation_;
+  ProgramDraft& draft_;
+  const sema::PatternGraph& graph_;
+  std::vector<VariableFacts> variables_;
+  std::vector<Slot> trail_;  // the variables that are not unbound, in order
+  std::vector<std::pair<const Pattern*, Subject>> type_tests_;  // put off until after structure
+  std::vector<Waiting> waiting_;
+  std::size_t first_waiting_ = 0;  // those before it belong to an enclosing path
+  std::uint32_t slot_count_ = 0, depth_ = 0;
+  bool in_each_ = false;
+};
+
+}  // namespace graft::compile

@@ -1,0 +1,183 @@
+// Everything that one run of the compiler knows. Runs share nothing.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <graft/pack.hpp>
+
+#include "program/library.hpp"
+#include "syntax/parser.hpp"
+
+namespace graft::sema {
+
+using syntax::Kind;
+using syntax::Ref;
+
+template <class Value>
+using NameMap = boost::unordered_flat_map<std::string_view, Value, std::hash<std::string_view>>;
+using Names = std::vector<std::string_view>;
+
+template <class Table>
+std::uint32_t next_index(const Table& table) {
+  return static_cast<std::uint32_t>(table.size());
+}
+template <class T>
+std::uint32_t add(std::vector<T>& table, const std::type_identity_t<T>& item) {
+  table.push_back(item);
+  return next_index(table) - 1;
+}
+template <class T, class Items>
+Slice add_all(std::vector<T>& table, const Items& items) {
+  const Slice run{next_index(table), next_index(items)};
+  table.insert(table.end(), items.begin(), items.end());
+  return run;
+}
+template <class T>
+std::span<const T> part(const std::vector<T>& table, Slice run) {
+  return std::span(table).subspan(run.first, run.count);
+}
+
+struct Module;
+
+/// Each has names of its own.
+enum class Space : std::uint8_t { pattern, function, param };
+
+struct Definition {
+  Ref syntax;
+  Module* module = nullptr;
+  std::uint32_t index = no_index;  // in Program::functions or Program::params
+  bool used = false;
+};
+
+/// One pack.
+struct Module {
+  struct Import {
+    Ref name;
+    Module* module;
+  };
+  std::string name;
+  Text name_text;
+  bool is_builtin = false;
+  bool is_loading = true;
+  bool lacks_import = false;  // so an unknown name may be no error of its own
+  std::vector<Ref> files;
+  std::vector<Ref> declarations;  // those inside stages too
+  std::vector<Import> imports;
+  std::vector<Module*> exported;  // itself and all that it includes
+  std::vector<Module*> visible;   // what its imports export
+  std::array<NameMap<Definition*>, 3> definitions;
+};
+
+/// One link in the chain that led to the code being compiled.
+struct Frame {
+  std::string_view callee, caller;
+  SourceRange call;
+  std::uint32_t parent = no_index;
+  std::uint32_t expansion = no_index;  // in Program::expansions, for a pattern
+};
+
+/// Where the code being compiled stands.
+struct Site {
+  Module* module = nullptr;
+  std::string_view owner;  // the rule, pattern or function
+  std::uint32_t frame = no_index;
+};
+
+/// Ends the compilation of one rule, after its error has been reported.
+struct Abandoned {};
+
+class Compilation {
+ public:
+  Compilation(const Library& library, const PackOptions& options)
+      : library(library), options(options), draft(library.prelude) {}
+
+  /// Parses `file` and reports its syntax errors. `import` is the name that asked for it.
+  Ref add_source(SourceFile file, syntax::Start start, SourceRange import = {});
+
+  void error(SourceRange range, std::uint32_t frame, std::string message, std::string label = {},
+             std::vector<Note> notes = {});
+  void warn(SourceRange range, std::string message, std::string label = {},
+            std::vector<Note> notes = {});
+  void duplicate(Ref name, std::string_view what, SourceRange first);
+  Note note(SourceRange range, std::string message) const;
+  /// Throws Error if any was reported; else gives the warnings.
+  std::vector<Diagnostic> finish();
+  bool has_errors() const { return !errors_.empty(); }
+  /// Whether further errors would go unreported.
+  bool is_hopeless() const;
+
+  /// The definition that `name` means at `site`, if any.
+  Definition* find(const Site& site, Space space, Ref name);
+  void add_visible_names(const Site& site, Space space, Names& names) const;
+  /// Whether an error that is already reported may be why `name` is unknown.
+  bool explains_absence(const Site& site, std::string_view name) const;
+
+  std::optional<std::uint32_t> find_operator(std::string_view domain, std::string_view name) const;
+  std::string_view text(Text run) const { return {draft.text.data() + run.first, run.count}; }
+  std::string_view text(SourceRange range) const {
+    return text(draft.sources[range.source].text).substr(range.begin, range.end - range.begin);
+  }
+
+  /// Counts one level of recursion through patterns or expressions while it lives.
+  class Descent {
+   public:
+    Descent(Compilation& compilation, SourceRange range, std::uint32_t frame);
+    ~Descent() { --depth_; }
+    Descent(const Descent&) = delete;
+
+   private:
+    int& depth_;
+  };
+  [[noreturn]] void too_deep(SourceRange range, std::uint32_t frame);
+
+  struct PendingFunction {
+    Definition* definition;
+    std::uint32_t frame;
+  };
+
+  const Library& library;
+  const PackOptions& options;
+  ProgramDraft draft;
+  std::deque<Module> modules;
+  std::vector<Module*> loaded;  // each after those that it imports
+  std::deque<Definition> definitions;
+  std::vector<Frame> frames;
+  std::deque<PendingFunction> pending_functions;
+
+ private:
+  struct Report {
+    SourceRange range;
+    Diagnostic diagnostic;
+  };
+  void report(std::vector<Report>& reports, SourceRange range, std::uint32_t frame,
+              Diagnostic diagnostic);
+  const syntax::Tree* tree_of(SourceRange range) const;
+
+  std::deque<syntax::Tree> trees_;
+  std::vector<SourceRange> imports_;  // one for each tree
+  std::set<std::string, std::less<>> broken_names_;
+  std::vector<Report> errors_, warnings_;
+  std::set<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string>> reported_;
+  int depth_ = 0;
+};
+
+/// Appends those of `more` that `modules` lacks.
+void add_missing(std::vector<Module*>& modules, const std::vector<Module*>& more);
+
+/// "did you mean 'x'?", or `otherwise`.
+std::string suggestion(std::string_view word, const Names& candidates,
+                       std::string_view otherwise = {});
+/// "1 input", "2 inputs".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace graft::sema

@@ -1,0 +1,93 @@
+#include "sema/literals.hpp"
+
+#include <charconv>
+#include <limits>
+
+#include <fmt/core.h>
+
+namespace graft::sema {
+namespace {
+
+Literal read_number(Compilation& compilation, Ref token, bool negated) {
+  // A sign may have space or comments after it.
+  std::string_view written = token.text();
+  if (written.front() == '-') {
+    negated = !negated;
+    written.remove_prefix(written.find_last_of(" \t\n\r\v\f") + 1);
+    if (written.front() == '-') written.remove_prefix(1);
+  }
+  const bool is_hex = written.starts_with("0x");
+  std::string digits = negated ? "-" : "";
+  for (const char c : written.substr(is_hex ? 2 : 0)) {
+    if (c != '_') digits += c;
+  }
+  const char* end = digits.data() + digits.size();
+  Literal literal;
+  if (is_hex || digits.find_first_of(".eE") == std::string::npos) {
+    literal.kind = Literal::Kind::integer;
+    if (std::from_chars(digits.data(), end, literal.integer, is_hex ? 16 : 10).ec != std::errc()) {
+      compilation.error(token.range(), no_index, "this integer does not fit in 64 bits");
+    }
+  } else {
+    literal.kind = Literal::Kind::real;
+    if (std::from_chars(digits.data(), end, literal.real).ec != std::errc()) {
+      compilation.error(token.range(), no_index, "this number is outside the range of f64");
+    }
+  }
+  return literal;
+}
+
+}  // namespace
+
+Literal read_literal(Compilation& compilation, Ref token, bool negated) {
+  if (token.is(Kind::number)) return read_number(compilation, token, negated);
+  Literal literal;
+  if (token.is(Kind::string)) {
+    literal.kind = Literal::Kind::text;
+    literal.text = text_of(compilation, token);
+  } else if (token.text() != "none") {
+    literal.kind = Literal::Kind::boolean;
+    literal.integer = token.text() == "true" ? 1 : 0;
+  }
+  return literal;
+}
+
+std::optional<Literal> named_literal(std::string_view name) {
+  using Limits = std::numeric_limits<double>;
+  if (name.size() < 2) return std::nullopt;
+  if (name == "inf") return Literal{.kind = Literal::Kind::real, .real = Limits::infinity()};
+  if (name == "nan") return Literal{.kind = Literal::Kind::real, .real = Limits::quiet_NaN()};
+  if (const auto type = dtype_named(name)) return Literal{Literal::Kind::dtype, *type};
+  return std::nullopt;
+}
+
+std::int64_t read_integer(Compilation& compilation, Ref token, std::int64_t least,
+                          std::int64_t most) {
+  const Literal literal = read_literal(compilation, token);
+  const bool fits = literal.integer >= least && literal.integer <= most;
+  if (literal.kind == Literal::Kind::integer && fits) return literal.integer;
+  compilation.error(token.range(), no_index,
+                    fmt::format("expected an integer from {} to {}", least, most));
+  return least;
+}
+
+bool negate(Literal& literal) {
+  if (literal.kind == Literal::Kind::real) {
+    literal.real = -literal.real;
+    return true;
+  }
+  if (literal.kind != Literal::Kind::integer) return false;
+  if (literal.integer == std::numeric_limits<std::int64_t>::min()) return false;
+  literal.integer = -literal.integer;
+  return true;
+}
+
+Text text_of(Compilation& compilation, Ref token) {
+  return token.is(Kind::name) ? token.run() : compilation.draft.add_text(spelled(token));
+}
+
+void add_dtype_names(Names& names) {
+  for (int code = 1; code < dtype_count; ++code) names.push_back(name(static_cast<DType>(code)));
+}
+
+}  // namespace graft::sema

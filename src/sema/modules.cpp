@@ -1,0 +1,118 @@
+#include "sema/modules.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/limits.hpp"
+
+namespace graft::sema {
+namespace {
+
+// A text that is not a file has nothing beside it.
+std::optional<std::filesystem::path> folder_of(const Module& module, const syntax::Tree& tree) {
+  std::error_code ignored;
+  if (module.is_builtin || !std::filesystem::exists(tree.name, ignored)) return std::nullopt;
+  return std::filesystem::path(tree.name).parent_path();
+}
+
+}  // namespace
+
+Module& Loader::load(std::string_view path_or_name) {
+  PackText text =
+      read_pack(compilation_.library, compilation_.options, top_level_request(path_or_name), true);
+  const auto known = by_identity_.find(text.identity);
+  return known != by_identity_.end() ? *known->second : add(std::move(text), {}, {});
+}
+
+Module& Loader::load(std::string name, std::span<const SourceFile> files,
+                     std::span<Module* const> used) {
+  return add({{}, std::move(name), false, {files.begin(), files.end()}}, {}, used);
+}
+
+Module& Loader::add(PackText text, SourceRange import, std::span<Module* const> used) {
+  Module& module = compilation_.modules.emplace_back();
+  by_identity_[text.identity] = &module;
+  module.name = std::move(text.name);
+  module.name_text = compilation_.draft.add_text(module.name);
+  module.is_builtin = text.is_builtin;
+  module.exported = {&module};
+  for (const Module* other : used) add_missing(module.visible, other->exported);
+
+  loading_.push_back(&module);
+  for (SourceFile& file : text.files) {
+    module.files.push_back(compilation_.add_source(std::move(file), syntax::Start::file, import));
+    for (const Ref declaration : module.files.back()) declare(module, declaration);
+  }
+  loading_.pop_back();
+  module.is_loading = false;
+  compilation_.loaded.push_back(&module);
+  return module;
+}
+
+void Loader::declare(Module& module, Ref declaration) {
+  module.declarations.push_back(declaration);
+  switch (declaration.kind()) {
+    case Kind::pattern:
+      return define(module, Space::pattern, declaration);
+    case Kind::function:
+      return define(module, Space::function, declaration);
+    case Kind::param:
+      return define(module, Space::param, declaration);
+    case Kind::use:
+    case Kind::include:
+      for (const Ref name : declaration) import(module, name, declaration.is(Kind::include));
+      return;
+    case Kind::stage:
+      for (const Ref member : declaration.from(1)) declare(module, member);
+      return;
+    default:
+      return;
+  }
+}
+
+void Loader::define(Module& module, Space space, Ref declaration) {
+  constexpr std::string_view nouns[] = {"the pattern", "the function", "the param"};
+  const auto index = static_cast<std::size_t>(space);
+  const Ref name = declared_name(declaration);
+  Definition& definition = compilation_.definitions.emplace_back(Definition{declaration, &module});
+  const auto [entry, is_new] = module.definitions[index].emplace(name.text(), &definition);
+  if (is_new) return;
+  compilation_.duplicate(name, nouns[index], declared_name(entry->second->syntax).range());
+}
+
+void Loader::import(Module& module, Ref name, bool is_include) {
+  const auto fail = [&](std::string message, std::string label) {
+    compilation_.error(name.range(), no_index, std::move(message), std::move(label));
+    module.lacks_import = true;
+  };
+  if (compilation_.is_hopeless()) return;
+  PackText text;
+  try {
+    text = read_pack(compilation_.library, compilation_.options,
+                     {spelled(name), name.is(Kind::string), folder_of(module, name.tree())}, false);
+  } catch (const Error& error) {
+    return fail(error.diagnostics().front().message, error.diagnostics().front().label);
+  }
+
+  const auto known = by_identity_.find(text.identity);
+  if (known == by_identity_.end() && loading_.size() > limits::import_depth) {
+    return fail(fmt::format("imports are nested more than {} deep", limits::import_depth), {});
+  }
+  Module& other =
+      known != by_identity_.end() ? *known->second : add(std::move(text), name.range(), {});
+  if (other.is_loading) {
+    std::string cycle;
+    for (auto at = std::find(loading_.begin(), loading_.end(), &other); at != loading_.end();
+         ++at) {
+      cycle += (*at)->name + " -> ";
+    }
+    return fail(fmt::format("packs import each other in a cycle: {}{}", cycle, other.name), {});
+  }
+  module.imports.push_back({name, &other});
+  add_missing(module.visible, other.exported);
+  if (is_include) add_missing(module.exported, other.exported);
+}
+
+}  // namespace graft::sema

@@ -1,0 +1,258 @@
+// Calls in patterns: nodes, infix sugar and named patterns.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "sema/literals.hpp"
+#include "sema/parameters.hpp"
+#include "sema/rule_builder.hpp"
+#include "sema/signature.hpp"
+
+namespace graft::sema {
+namespace {
+
+std::string_view infix_operator(Ref node) {
+  if (node.is(Kind::negate)) return "Neg";
+  const std::string_view sign = node[1].text();
+  if (sign == "+") return "Add";
+  if (sign == "-") return "Sub";
+  if (sign == "*") return "Mul";
+  if (sign == "/") return "Div";
+  return sign == "**" ? "Pow" : "";
+}
+
+std::uint32_t add_name_pattern(ProgramDraft& draft, OperatorName written) {
+  const auto strip_star = [](std::string& text) {
+    const bool is_prefix = text.ends_with('*');
+    if (is_prefix) text.pop_back();
+    return is_prefix;
+  };
+  NamePattern made;
+  made.domain_is_prefix = strip_star(written.domain);
+  made.name_is_prefix = strip_star(written.name);
+  made.domain = draft.add_text(written.domain);
+  made.name = draft.add_text(written.name);
+  return add(draft.name_patterns, made);
+}
+
+}  // namespace
+
+PatternId RuleBuilder::call(Ref node, Position at) {
+  const Ref callee = node[0];
+  const std::string_view word = callee.text();
+  check_argument_order(compilation_, site(at), node);
+  at.names_operator = false;
+  NodePattern made;
+  if (callee.is(Kind::operator_variable)) {
+    made.operator_pattern = name(callee[0], {at.scope, at.clause, true});
+    return node_pattern(node, at, made);
+  }
+  if (Definition* definition = compilation_.find(site(at), Space::pattern, callee)) {
+    return use_pattern(node, at, *definition);
+  }
+  if (word == "approx") return approximate(node, at);
+  if (word == "scalar" || word == "splat") {
+    if (node.size() == 2 && !node[1].is(Kind::named) && !node[1].is(Kind::spread_named)) {
+      return wrap(word == "splat" ? PatternKind::splat : PatternKind::scalar, node, at,
+                  expand(node[1], at));
+    }
+    fail(node, at, fmt::format("'{}' takes one pattern", word));
+  } else if (const auto op = find_operator(compilation_, callee)) {
+    made.op = *op;
+  } else if (OperatorName written(callee); written.is_quoted) {
+    made.name_pattern = add_name_pattern(draft_, std::move(written));
+  } else if (find_binding(at, word) != no_index) {
+    fail(callee, at, fmt::format("'{}' is a variable, not an operator", word),
+         fmt::format("to match any operator and name it, write '${}(…)'", word));
+  } else if (compilation_.find(site(at), Space::function, callee) != nullptr ||
+             std::any_of(std::begin(builtin_signatures), std::end(builtin_signatures),
+                         [&](const BuiltinSignature& builtin) { return builtin.name == word; })) {
+    fail(callee, at, fmt::format("'{}' is a function, and cannot be matched", word),
+         "call it in a 'where'");
+  } else {
+    Names names{"scalar", "splat", "approx"};
+    compilation_.add_visible_names(site(at), Space::pattern, names);
+    unknown_callee(compilation_, site(at), callee, "operator or pattern", std::move(names),
+                   "declare it with 'op', or put its name in quotes to match it undeclared");
+  }
+  // After an error the operands still bind their names, which keeps later clauses quiet.
+  return node_pattern(node, at, made);
+}
+
+PatternId RuleBuilder::infix(Ref node, Position at) {
+  const bool is_unary = node.is(Kind::negate);
+  Ids inputs{expand(node[0], at)};
+  if (is_unary && !node[0].is(Kind::group) && graph_[inputs[0]].kind == PatternKind::literal) {
+    Literal number = draft_.literals[graph_[inputs[0]].value];
+    if (negate(number)) return literal(node, at, number);
+  }
+  if (!is_unary) inputs.push_back(expand(node[2], at));
+
+  NodePattern made;
+  const std::string_view name = infix_operator(node);
+  const auto op = compilation_.find_operator({}, name);
+  if (name.empty()) {
+    fail(node[1], at, fmt::format("'{}' stands for no operator in a pattern", node[1].text()));
+  } else if (!op) {
+    fail(is_unary ? node : node[1], at,
+         fmt::format("'{}' stands for the operator {}, which this host does not have",
+                     is_unary ? "-" : node[1].text(), name));
+  } else {
+    Signature signature(compilation_, site(at), *op);
+    for (std::uint32_t i = 0; i < inputs.size(); ++i) signature.give_position(i, node);
+    signature.require_the_rest(node, false, false, true);
+    made = {.op = *op,
+            .parameters = signature.given(),
+            .variadic_position = signature.variadic_position(),
+            .commutes = signature.newest().commutative};
+  }
+  return add_node(node, at, made, inputs, {});
+}
+
+PatternId RuleBuilder::use_pattern(Ref node, Position at, Definition& definition) {
+  const Ref declaration = definition.syntax, parameters = declaration[1];
+  const Site caller = site(at);
+  definition.used = true;
+  std::vector<std::uint32_t> keys;
+  bool is_sound = match_parameters(compilation_, caller, node, parameters, keys);
+  for (const Ref argument : node.from(1)) {
+    if (!argument.is(Kind::spread) && !argument.is(Kind::spread_named)) continue;
+    fail(argument, at, "a named pattern takes its arguments one by one", "pass the name alone");
+    is_sound = false;
+  }
+  for (std::uint32_t scope = at.scope; scope != no_index; scope = scopes_[scope].caller) {
+    if (scopes_[scope].definition != &definition) continue;
+    fail(node, at, fmt::format("the pattern '{}' uses itself", declaration[0].text()),
+         "patterns cannot be recursive");
+    is_sound = false;
+  }
+  if (!is_sound) return node_pattern(node, at, {});
+
+  const std::uint32_t parent =
+      caller.frame == no_index ? no_index : compilation_.frames[caller.frame].expansion;
+  const std::uint32_t expansion =
+      add(draft_.expansions, {declaration[0].run(), node.range(), parent});
+  const std::uint32_t frame = add(compilation_.frames, {declaration[0].text(), caller.owner,
+                                                        node.range(), caller.frame, expansion});
+  spend(node.range(), caller.frame, 1 + parameters.size());
+  const Position inside{
+      add(scopes_, {{definition.module, declaration[0].text(), frame}, &definition, at.scope})};
+
+  const std::uint32_t first = next_index(bindings_);
+  for (const Ref parameter : parameters) {
+    Binding& binding = bindings_[add_binding(parameter[0], inside, no_index)];
+    if (parameter.size() > 1) binding.argument = parameter[1][0];
+    binding.argument_position = inside;
+  }
+  for (std::uint32_t i = 0; i < keys.size(); ++i) {
+    Binding& binding = bindings_[first + keys[i]];
+    binding.argument = node[i + 1].is(Kind::named) ? node[i + 1][1] : node[i + 1];
+    binding.argument_position = at;
+  }
+  return pattern_body(declaration, inside);
+}
+
+PatternId RuleBuilder::pattern_body(Ref declaration, Position inside) {
+  check_distinct(compilation_, declaration[1]);
+  const PatternId body = expand(declaration[2], inside);
+  const Ids later = clauses(declaration.from(3), inside, true);
+  return guarded(declaration[2], inside, body, later);
+}
+
+PatternId RuleBuilder::node_pattern(Ref node, Position at, NodePattern made) {
+  std::optional<Signature> signature;
+  if (made.op != no_index) signature.emplace(compilation_, site(at), made.op);
+  Ids inputs;
+  boost::container::small_vector<NamedOperand, 4> named;
+  std::uint32_t fixed_inputs = 0;
+  bool has_star = false;
+  for (const Ref argument : node.from(1)) {
+    if (argument.is(Kind::spread_named)) {
+      if (made.other_attributes != no_index) fail(argument, at, "a node has only one '**'");
+      made.other_attributes = expand(argument[0], at);
+    } else if (argument.is(Kind::named)) {
+      NamedOperand operand{expand(argument[1], at), no_index, argument[0].run()};
+      if (signature) operand.parameter = signature->give_name(argument[0]).value_or(no_index);
+      if (operand.parameter != no_index &&
+          !suits(signature->type_of(operand.parameter), operand.pattern, false)) {
+        signature->wrong_type(operand.parameter, argument[1].range());
+      }
+      named.push_back(operand);
+    } else {
+      inputs.push_back(item(argument, at));
+      has_star |= argument.is(Kind::spread);
+      if (argument.is(Kind::spread) || !signature) continue;
+      // Behind a star an input's position is unknown, but there can still be too many.
+      if (!has_star || fixed_inputs >= signature->input_count()) {
+        signature->give_position(fixed_inputs, argument);
+      }
+      ++fixed_inputs;
+    }
+  }
+  if (!signature) return add_node(node, at, made, inputs, {named.data(), named.size()});
+
+  signature->require_the_rest(node[0], has_star, made.other_attributes != no_index, true);
+  made.parameters = signature->given();
+  made.variadic_position = signature->variadic_position();
+  made.commutes = signature->newest().commutative;
+  // An input by name that continues those by position is one of them, so that it can commute.
+  while (!has_star && inputs.size() < signature->input_count()) {
+    const auto next = std::find_if(named.begin(), named.end(), [&](const NamedOperand& operand) {
+      return operand.parameter == inputs.size();
+    });
+    if (next == named.end()) break;
+    has_star = next->parameter == made.variadic_position;
+    inputs.push_back(has_star ? wrap(PatternKind::star, node, at, next->pattern) : next->pattern);
+    named.erase(next);
+  }
+  return add_node(node, at, made, inputs, {named.data(), named.size()});
+}
+
+PatternId RuleBuilder::add_node(Ref node, Position at, NodePattern made, const Ids& inputs,
+                                std::span<const NamedOperand> named) {
+  const auto is_plain = [&](PatternId input) {
+    return graph_[input].kind != PatternKind::star && !graph_[input].accepts_absence;
+  };
+  const auto are_alike = [](const Pattern& a, const Pattern& b) {
+    return a.kind == b.kind && a.value == b.value &&
+           (a.kind == PatternKind::any || a.kind == PatternKind::variable);
+  };
+  made.commutes = (made.commutes || made.op == no_index) && inputs.size() == 2 &&
+                  is_plain(inputs[0]) && is_plain(inputs[1]) &&
+                  !are_alike(graph_[inputs[0]], graph_[inputs[1]]);
+  made.named = add_all(graph_.operands, named);
+  const PatternId id =
+      make(PatternKind::node, node, at, {inputs.data(), inputs.size()}, add(graph_.nodes, made));
+  for (const NamedOperand& operand : named) grow(id, operand.pattern);
+  grow(id, made.operator_pattern);
+  grow(id, made.other_attributes);
+  return id;
+}
+
+bool RuleBuilder::suits(AttributeType type, PatternId id, bool in_list) const {
+  const Pattern& pattern = graph_[id];
+  if (type == AttributeType::any || type == AttributeType::tensor) return true;
+  switch (pattern.kind) {
+    case PatternKind::literal:
+      return can_hold(type, draft_.literals[pattern.value].kind, in_list);
+    case PatternKind::node:
+      return false;
+    case PatternKind::list:
+      if (in_list || !is_list(type)) return false;
+      in_list = true;
+      break;
+    case PatternKind::argument:
+    case PatternKind::alternatives:
+    case PatternKind::all_of:
+    case PatternKind::optional:
+    case PatternKind::guarded:
+      break;
+    default:
+      return true;
+  }
+  const auto children = graph_[pattern.children];
+  return std::all_of(children.begin(), children.end(),
+                     [&](PatternId child) { return suits(type, child, in_list); });
+}
+
+}  // namespace graft::sema
