@@ -44,6 +44,7 @@ void Emitter::emit(const sema::RuleGraph& source, Rule& rule) {
 
   rule.code.first = here();
   const auto roots = graph_[source.roots];
+  add(graph_[roots[0]], {Opcode::root, 0, no_index, 0});
   match(roots[0], {.is_value = true, .is_root = true});
   for (const PatternId root : roots.subspan(1)) {
     settle();
