@@ -34,6 +34,7 @@ stdlib_bundle = custom_target(
 graft_lib = library(
   'graft',
   engine_sources,
+  stdlib_bundle[0],
   link_whole: [compiler_lib, kernels_lib],
   include_directories: private_includes,
   dependencies: private_deps + (is_static ? [] : linked_deps),
