@@ -22,8 +22,8 @@ std::uint64_t parse_count(const char* names, const std::string& text) {
   return count;
 }
 
-// The values are taken as they were typed: CLI11's own conversions give brackets and commas a
-// meaning, and read "-1" as a huge count.
+// An option's values are taken as they were typed: CLI11's own conversions give brackets and
+// commas a meaning, and read "-1" as a huge count.
 template <class Target>
 CLI::Option* add_valued(CLI::App& app, const Parameter& parameter, Target* target) {
   constexpr bool repeated = std::is_same_v<Target, std::vector<std::string>>;
@@ -40,8 +40,7 @@ CLI::Option* add_valued(CLI::App& app, const Parameter& parameter, Target* targe
   CLI::Option* option = app.add_option(parameter.names, CLI::callback_t(store), parameter.help);
   option->type_name(parameter.value_name)->required(parameter.required);
   if (repeated) option->take_all();
-  if (repeated && option->get_positional())
-    option->expected(1, CLI::detail::expected_max_vector_size);
+  if (repeated && option->get_positional()) option->expected(1, -1)->allow_extra_args();
   return option;
 }
 

@@ -24,6 +24,7 @@ struct Sound : Source, calc::Adapter {
 struct NeverErases : Sound {
   using Sound::Sound;
   void erase_node(NodeId /*node*/) override {}
+  void erase_constant(ValueId /*value*/) override {}
 };
 
 struct SwapsOperands : Sound {
