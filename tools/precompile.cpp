@@ -86,13 +86,11 @@ std::string lay_out(BundleHeader header, const std::vector<Content>& contents) {
 }
 
 std::string make_bundle(const Sources& sources) {
-  const std::vector<std::byte> prelude = compile_prelude(sources.prelude);
-  std::vector<Content> contents{{"", as_text(prelude)}};
   std::vector<BuiltinFile> files;
-  for (const SourceFile& file : sources.packs) {
-    files.push_back({file.name, file.text});
-    contents.push_back({file.name, file.text});
-  }
+  for (const SourceFile& file : sources.packs) files.push_back({file.name, file.text});
+  const std::vector<std::byte> prelude = compile_prelude(sources.prelude, files);
+  std::vector<Content> contents{{"", as_text(prelude)}};
+  for (const SourceFile& file : sources.packs) contents.push_back({file.name, file.text});
   const Library library{.prelude = Program::from_image(prelude), .files = files};
   BundleHeader header{.file_count = static_cast<std::uint32_t>(files.size())};
   for (const std::string& name : builtin_pack_names(files)) {

@@ -62,16 +62,17 @@ Module& load_scope(Compiler& compiler, std::string name, std::span<const std::st
 
 }  // namespace
 
-std::vector<std::byte> compile_prelude(std::span<const SourceFile> files) {
+std::vector<std::byte> compile_prelude(std::span<const SourceFile> files,
+                                       std::span<const BuiltinFile> packs) {
   using syntax::Kind;
-  const Library nothing;
+  const Library library{.files = packs};
   const PackOptions options;
-  Compiler compiler(nothing, options);
+  Compiler compiler(library, options);
   Module& module = compiler.loader.load("prelude", files);
   for (const syntax::Ref declaration : module.declarations) {
     const Kind kind = declaration.kind();
     if (kind == Kind::op || kind == Kind::define || kind == Kind::function ||
-        kind == Kind::broken) {
+        kind == Kind::broken || (kind == Kind::use && !packs.empty())) {
       continue;
     }
     compiler.compilation.error(declaration.range(), no_index,

@@ -14,7 +14,9 @@
 namespace graft {
 
 /// The image of a Library's prelude, from files of `op`s, `define`s and their helper `fn`s.
-std::vector<std::byte> compile_prelude(std::span<const SourceFile> files);
+/// They can `use` the functions of the library's `packs`.
+std::vector<std::byte> compile_prelude(std::span<const SourceFile> files,
+                                       std::span<const BuiltinFile> packs = {});
 
 /// The image of the pack `name` ("std.cleanup") among `library.files`. It ignores `library.images`.
 std::vector<std::byte> compile_builtin(const Library& library, std::string_view name);
