@@ -111,7 +111,8 @@ std::string escaped(const fs::path& path, std::string_view special) {
   return text;
 }
 
-std::string including_source(const fs::path& bundle) {
+// A compiler cache sees only this text, so a hash of the bundle is made a part of it.
+std::string including_source(const fs::path& bundle, std::string_view bytes) {
   return fmt::format(R"text(__asm__(R"asm(
   .pushsection .rodata
   .balign {}
@@ -119,17 +120,20 @@ std::string including_source(const fs::path& bundle) {
   .hidden graft_onnx_bundle
 graft_onnx_bundle:
   .incbin "{}"
+  .quad {}
   .popsection
 )asm");
 )text",
-                     bundle_alignment, escaped(bundle, "\"\\"));
+                     bundle_alignment, escaped(bundle, "\"\\"),
+                     std::hash<std::string_view>()(bytes));
 }
 
 void precompile(const fs::path& folder, const fs::path& bundle, const fs::path& source,
                 const fs::path& depfile) {
   const Sources sources = read_sources(folder);
-  write_file(bundle, make_bundle(sources));
-  write_file(source, including_source(bundle));
+  const std::string bytes = make_bundle(sources);
+  write_file(bundle, bytes);
+  write_file(source, including_source(bundle, bytes));
   constexpr std::string_view special_to_make = " #$";
   std::string dependencies = escaped(source, special_to_make) + ":";
   for (const fs::path& path : sources.read) dependencies += " " + escaped(path, special_to_make);
