@@ -31,6 +31,10 @@ class Model final : public Host {
   void save(const std::filesystem::path& path) const;
   std::string serialize() const;
 
+  /// Converts every node to a newer opset. Throws Error naming one that it cannot convert, and then
+  /// changes nothing.
+  void raise_opset(int opset);
+
   Model(const Model& other);
   Model(Model&& other) noexcept;
   Model& operator=(Model&& other) noexcept;

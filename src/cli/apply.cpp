@@ -3,6 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <climits>
+
 #include <graft/onnx.hpp>
 #include <graft/rewrite.hpp>
 
@@ -33,6 +36,7 @@ class Apply final : public Command {
     parameters.insert(
         parameters.end(),
         {
+            {"--opset", &opset_, "First convert the model to this newer opset", "N"},
             {"--disable", &options_.disabled, "Leave out a rule or an engine service", "RULE"},
             {"--max-rewrites", &options_.max_rewrites, "Stop after this many rewrites", "N"},
             {"--stats", &wants_statistics_, "Print operator counts, firings and times"},
@@ -49,6 +53,10 @@ class Apply final : public Command {
     onnx::Model& model = model_.emplace(onnx::Model::load(input_));
     statistics_.end_phase("load");
     if (wants_statistics_) statistics_.count_before(model.graph());
+    if (opset_) {
+      model.raise_opset(static_cast<int>(std::min<std::uint64_t>(*opset_, INT_MAX)));
+      statistics_.end_phase("convert");
+    }
     rewrite(model);
     if (wants_statistics_) statistics_.count_after(model.graph());
 
@@ -92,6 +100,7 @@ class Apply final : public Command {
   std::string input_, output_;
   PackArguments pack_arguments_;
   RunOptions options_;
+  std::optional<std::uint64_t> opset_;
   bool wants_statistics_ = false;
 
   Statistics statistics_;

@@ -1,6 +1,5 @@
 // Copies the body of a function, or the branch that an If takes, to where it is used.
 #include <algorithm>
-#include <climits>
 
 #include "base/limits.hpp"
 #include "onnx/part_reader.hpp"
@@ -55,6 +54,18 @@ bool reaches_recursion(const Graph& graph, const Source& source, const SourceFun
     }
   }
   return false;
+}
+
+bool means_the_same(const Program& prelude, OpName op, int opset, int other_opset) {
+  const int older = std::min(opset, other_opset), newer = std::max(opset, other_opset);
+  const std::optional<std::uint32_t> found = prelude.find_operator(op.domain, op.name);
+  if (!found || newer > newest_opset) return false;
+  const auto is_between = [&](int change) { return older < change && change <= newer; };
+  const auto versions = part(prelude.versions, prelude.operators[*found].versions);
+  return versions.front().since <= older &&
+         std::none_of(versions.begin(), versions.end(), [&](const OperatorVersion& version) {
+           return is_between(version.since) || is_between(version.until);
+         });
 }
 
 int depth_of(const Graph& graph, RegionId region) {
@@ -122,7 +133,8 @@ class Inliner {
       // A domain that the caller lacks is imported, and must then agree with the model's import.
       std::optional<int> here = graph_.opset(region_, op.domain);
       if (!here) here = graph_.opset(RegionId{0}, op.domain);
-      return here && there && here != there && source_.function(graph_[node].op) == nullptr;
+      return here && there && here != there && source_.function(graph_[node].op) == nullptr &&
+             !means_the_same(dialect().library().prelude, op, *here, *there);
     });
   }
 

@@ -3,6 +3,8 @@ subdir('shapes')
 
 engine_sources += files(
   'dialect.cpp',
+  'conversion.cpp',
+  'conversion_steps.cpp',
   'encoder.cpp',
   'inline_body.cpp',
   'input_file.cpp',
@@ -12,6 +14,7 @@ engine_sources += files(
   'notes.cpp',
   'output_file.cpp',
   'part_reader.cpp',
+  'raise_opset.cpp',
   'region_reader.cpp',
   'region_writer.cpp',
   'save.cpp',

@@ -263,8 +263,8 @@ void PartReader::survey_node(std::string_view message) {
     if (fields.key() == node_field::attribute) survey_attribute(fields.bytes());
   }
   source_.unseen_operators.push_back(op(field_bytes(message, node_field::domain),
-                            field_bytes(message, node_field::op_type),
-                            field_bytes(message, node_field::overload)));
+                                        field_bytes(message, node_field::op_type),
+                                        field_bytes(message, node_field::overload)));
 }
 
 void PartReader::survey_attribute(std::string_view message) {

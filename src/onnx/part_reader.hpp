@@ -40,7 +40,6 @@ class PartReader {
   }
 
   std::vector<std::string_view> mentions;
-  
 
  private:
   void mention(std::string_view name);

@@ -8,6 +8,20 @@
 
 namespace graft::onnx {
 
+namespace {
+
+// Hopping over kilobytes of metadata defeats the processor's own prefetching. The next node is
+// likely as long as this one.
+void prefetch_next(std::string_view node, std::string_view nodes) {
+  constexpr std::size_t cache_line = 64, longest = 4096;
+  if (node.size() < 4 * cache_line) return;
+  const std::string_view next =
+      nodes.substr(node.data() + node.size() - nodes.data(), std::min(node.size(), longest));
+  for (std::size_t i = 0; i < next.size(); i += cache_line) __builtin_prefetch(&next[i]);
+}
+
+}  // namespace
+
 /// The fields of a graph or function, by kind.
 struct RegionReader::Parts {
   void add_node(std::string_view field) {
@@ -234,6 +248,7 @@ void RegionReader::read_node(std::string_view field, std::string_view message) {
 void RegionReader::read_rest(const Parts& parts, bool is_function) {
   const Key node_key = is_function ? function_field::node : graph_field::node;
   for (Fields fields(parts.nodes); fields.next(node_key);) {
+    prefetch_next(fields.whole(), parts.nodes);
     read_node(fields.whole(), fields.bytes());
   }
   values_.settle();

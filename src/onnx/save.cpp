@@ -10,6 +10,7 @@
 #include <graft/onnx.hpp>
 
 #include "base/limits.hpp"
+#include "eval/infer.hpp"
 #include "onnx/output_file.hpp"
 #include "onnx/writer.hpp"
 
@@ -192,11 +193,20 @@ class Saver {
   bool is_in_place_ = false;
 };
 
+// A file must declare the types of its outputs, which nothing may have asked for yet.
+std::optional<Model> with_types(const Model& model, const Source& source) {
+  if (source.has(RegionId{0})) return std::nullopt;
+  Model typed(model);
+  infer_types(Pack::compile(dialect(), {"types", ""}), typed);
+  return typed;
+}
+
 }  // namespace
 
 void Model::save(const fs::path& path) const {
   try {
-    Saver(graph(), *state_, path).save();
+    const std::optional<Model> typed = with_types(*this, *state_->source);
+    Saver(typed ? typed->graph() : graph(), *state_, path).save();
   } catch (const Error& error) {
     throw Error(
         fmt::format("cannot write {}: {}", path.string(), error.diagnostics().front().message));
@@ -204,7 +214,8 @@ void Model::save(const fs::path& path) const {
 }
 
 std::string Model::serialize() const {
-  const EncodedModel encoded = encode(graph(), *state_, {});
+  const std::optional<Model> typed = with_types(*this, *state_->source);
+  const EncodedModel encoded = encode(typed ? typed->graph() : graph(), *state_, {});
   if (!fits(encoded)) {
     throw Error(state_->source->label +
                 " is over protobuf's limit of 2 GB; save it to a file, which gets external data");

@@ -1,1 +1,1 @@
-test_sources += files()
+test_sources += files('editing.cpp', 'files.cpp', 'protos.cpp', 'reading.cpp')
