@@ -29,10 +29,13 @@ bool any_node(const Graph& graph, RegionId region, const Test& test) {
   });
 }
 
-// Inlining such a function would never end.
-bool reaches_recursion(const Graph& graph, const Source& source, const SourceFunction& start) {
-  enum class Visit : std::uint8_t { open, done };
-  boost::unordered_flat_map<const SourceFunction*, Visit> visits;
+// Inlining such a function would never end. What is found out holds for all the functions met.
+bool reaches_recursion(const Graph& graph, const Source& source, const SourceFunction& start,
+                       std::vector<Recursion>& known) {
+  known.resize(source.functions.size());
+  const auto verdict = [&](const SourceFunction* function) -> Recursion& {
+    return known[static_cast<std::size_t>(function - source.functions.data())];
+  };
   struct Step {
     const SourceFunction* function;
     bool is_leaving;
@@ -40,16 +43,17 @@ bool reaches_recursion(const Graph& graph, const Source& source, const SourceFun
   for (std::vector<Step> steps{{&start, false}}; !steps.empty();) {
     const Step step = steps.back();
     steps.pop_back();
-    const auto visit = visits.try_emplace(step.function, Visit::open);
     if (step.is_leaving) {
-      visit.first->second = Visit::done;
-    } else if (visit.second) {
+      verdict(step.function) = Recursion::no;
+    } else if (verdict(step.function) == Recursion::unknown) {
+      // It stays so unless the search gets back here without meeting such a function.
+      verdict(step.function) = Recursion::yes;
       steps.push_back({step.function, true});
       any_node(graph, step.function->body, [&](NodeId node) {
         if (const auto* called = source.function(graph[node].op)) steps.push_back({called, false});
         return false;
       });
-    } else if (visit.first->second == Visit::open) {
+    } else if (verdict(step.function) == Recursion::yes) {
       return true;
     }
   }
@@ -116,7 +120,7 @@ class Inliner {
   RegionId bind_call() {
     const std::vector<ValueId>& inputs = graph_[function_->body].inputs;
     const std::span<const ValueId> operands = graph_.operands(call_);
-    if (operands.size() > inputs.size() || reaches_recursion(graph_, source_, *function_)) {
+    if (operands.size() > inputs.size()) {
       return RegionId::none;
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -256,11 +260,20 @@ class Inliner {
 }  // namespace
 
 std::optional<std::vector<ValueId>> Model::inline_body(NodeId node) {
-  const Source& source = *state_->source;
-  if (!graph()[node].has_regions && source.function(graph()[node].op) == nullptr) {
+  State& state = *state_;
+  const Source& source = *state.source;
+  if (const SourceFunction* function = source.function(graph()[node].op)) {
+    // A few functions that each call the next twice stand for any number of nodes.
+    const std::size_t budget =
+        limits::built_nodes + limits::rewrites_per_node * source.nodes.size();
+    if (state.inlined_nodes > budget ||
+        reaches_recursion(graph(), source, *function, state.recursion)) {
+      return std::nullopt;
+    }
+  } else if (!graph()[node].has_regions) {
     return std::nullopt;
   }
-  return Inliner(graph(), source, node).run(state_->inlining);
+  return Inliner(graph(), source, node).run(state.inlining);
 }
 
 }  // namespace graft::onnx

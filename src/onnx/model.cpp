@@ -115,6 +115,7 @@ void Model::create_node(NodeId node, const Origin& origin) {
     state.notes.inherit(node, origin.sources);
     return;
   }
+  ++state.inlined_nodes;
   const NodeId sources[] = {original, state.inlining.call};
   state.names.derive(graph(), node, original, origin.rule);
   state.notes.inherit(node, sources);

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/limits.hpp"
 #include "eval/infer.hpp"
 #include "onnx/conversion.hpp"
 #include "onnx/state.hpp"
@@ -54,15 +53,13 @@ class Raiser {
 
   /// False if some call must stay.
   bool inline_calls(const std::vector<bool>& is_inlined) {
-    const std::size_t node_limit = limits::built_nodes + graph_.node_count();
     for (std::uint32_t i = 0; i < graph_.node_count(); ++i) {
       const NodeId node{i};
       if (!graph_.is_operation(node) || is_inlined[index_of(root_of(node))]) continue;
       const SourceFunction* function = state_.source->function(graph_[node].op);
       if (function == nullptr || !is_inlined[index_of(function->body)]) continue;
       const Graph::Mark mark = graph_.mark();
-      const auto results =
-          graph_.node_count() < node_limit ? model_.inline_body(node) : std::nullopt;
+      const auto results = model_.inline_body(node);
       if (!results) return false;
       commit(node, mark, *results, "inlining");
     }

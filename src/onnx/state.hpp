@@ -24,6 +24,9 @@ struct Inlining {
   std::vector<NodeId> originals;  ///< What each draft node copies.
 };
 
+/// Whether calling a function leads to one that calls itself.
+enum class Recursion : std::uint8_t { unknown, no, yes };
+
 /// The oldest IR version that has an opset of ONNX's own domain.
 std::int64_t ir_version_for(int opset);
 
@@ -53,6 +56,8 @@ struct Model::State {
   std::vector<bool> touched;
   std::vector<Operator> operators;  ///< By OpId.
   Inlining inlining;
+  std::vector<Recursion> recursion;  ///< By function.
+  std::size_t inlined_nodes = 0;
   bool has_inlined = false;
 };
 

@@ -116,8 +116,7 @@ struct Header {
   bool is_external = false, is_segment = false;
 };
 
-Header read_header(StoredTensor& stored) {
-  Header header;
+void read_header(StoredTensor& stored, Header& header) {
   for (Fields fields(stored.message); fields.next();) {
     switch (fields.key()) {
       case tensor_field::dims:
@@ -145,7 +144,6 @@ Header read_header(StoredTensor& stored) {
         break;
     }
   }
-  return header;
 }
 
 Tensor checked_tensor(const std::shared_ptr<StoredTensor>& stored, const Header& header,
@@ -203,7 +201,8 @@ ReadTensor read_tensor(std::string_view message, std::shared_ptr<const void> own
   const auto stored = std::make_shared<StoredTensor>();
   stored->message = message;
   stored->owner = std::move(owner);
-  const Header header = read_header(*stored);
+  Header header;
+  read_header(*stored, header);
   try {
     return {stored, checked_tensor(stored, header, data_files)};
   } catch (const Error& error) {

@@ -136,6 +136,23 @@ TEST_CASE("the input's data is never changed") {
   CHECK(folder.read("m.onnx.data") == weights(1));
 }
 
+TEST_CASE("a model that would pass 2 GB gets external data") {
+  const Folder folder;
+  const Bytes typed = tensor("w", DType::i32, {1000}, field(5, Bytes(1000, '\x07')));
+  Model large = parse(model(field(5, typed) + initializer("small", {1})));
+  const Tensor block = Tensor::integers(std::vector<std::int64_t>(1 << 20, 5));
+  for (int i = 0; i < 256; ++i) {
+    large.create_constant(large.graph().add_constant(RegionId{0}, block), {});
+  }
+  CHECK(error_of([&] { large.serialize(); }).starts_with("m.onnx is over protobuf's limit"));
+  large.save(folder / "m.onnx");
+  CHECK(find_all(folder.read("m.onnx"), {7, 5, 14}).size() == 257);
+  const Model loaded = Model::load(folder / "m.onnx");
+  const std::vector<ValueId>& constants = loaded.graph()[RegionId{0}].constants;
+  CHECK(loaded.graph().constant(constants.front())->integer(999) == 7);
+  CHECK(identical(*loaded.graph().constant(constants.back()), block));
+}
+
 TEST_CASE("a failed write leaves the earlier output and nothing else") {
   const Folder from, to;
   from.write("weights", weights(1));

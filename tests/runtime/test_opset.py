@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+
 from judge import fault, feeds, start
 
 NEWEST = 24  # for which ONNX Runtime has all these kernels
