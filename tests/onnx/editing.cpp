@@ -90,9 +90,17 @@ TEST_CASE("IR 3 lists constants as inputs, and subgraphs and functions hold them
 
 TEST_CASE("a Constant node becomes an initializer with the same bytes") {
   const Bytes strings = field(1, "value_strings") + field(9, "a") + field(9, "b") + number(20, 8);
-  const Bytes result =
-      rewritten(model(node("Constant() -> y", field(5, strings)) + field(12, field(1, "y"))),
-                "rule r { match c @ Constant(**attrs) rewrite Constant(**attrs) }");
+  Model edited =
+      parse(model(node("Constant() -> y", field(5, strings)) + field(12, field(1, "y"))));
+  Graph& graph = edited.graph();
+  const ValueId from = graph.result(NodeId{0});
+  const ValueId to = graph.add_constant(RegionId{0}, *graph.constant(from));
+  edited.create_constant(to, {});
+  edited.replace(from, to);
+  graph.replace_uses(from, to);
+  edited.erase_node(NodeId{0});
+  graph.erase(NodeId{0});
+  const Bytes result = edited.serialize();
   CHECK(outline(result) == "[y] -> y");
   CHECK(find_all(result, {7, 5, 6}) == List{"a", "b"});
 }
