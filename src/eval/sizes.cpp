@@ -21,6 +21,9 @@ class SizeBuilder {
   explicit SizeBuilder(Context& context) : context_(context), graph_(context.graph) {}
 
   Value list(std::span<const Value> sizes) {
+    if (const ValueId whole = find_whole(sizes); whole != ValueId::none) {
+      return cast(context_, Value::of(whole), DType::i64);
+    }
     Values pieces;
     while (!sizes.empty()) {
       const Value piece = take_piece(sizes);
@@ -46,6 +49,24 @@ class SizeBuilder {
   }
 
  private:
+  // A list that holds a size known only from that list is used as it is. Taking it apart to join
+  // it again would give a rule something new to match each time.
+  ValueId find_whole(std::span<const Value> sizes) {
+    const auto is_unnamed = [&](Value size) { return !context_.dims.is_named(size.as_dim()); };
+    if (std::none_of(sizes.begin(), sizes.end(), is_unnamed)) return ValueId::none;
+    for (const ValueId witness : context_.witnesses) {
+      const ValueType& type = context_.facts.type(witness);
+      const bool is_list = type.kind == ValueType::Kind::tensor && type.shape.size() == 1;
+      if (is_list && graph_[witness].producer != context_.root &&
+          graph_.encloses(graph_[witness].region, context_.region) &&
+          std::equal(type.elements.begin(), type.elements.end(), sizes.begin(), sizes.end(),
+                     [](Dim a, Value b) { return a == b.as_dim(); })) {
+        return witness;
+      }
+    }
+    return ValueId::none;
+  }
+
   // The longest front of `sizes` that one constant or one Gather gives.
   Value take_piece(std::span<const Value>& sizes) {
     const auto take = [&](std::size_t count) {
