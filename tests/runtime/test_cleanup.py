@@ -1,0 +1,71 @@
+"""std.cleanup on real models, and every standard pack on models that optimizers get wrong."""
+
+from pathlib import Path
+
+import onnx
+import pytest
+
+import judge
+
+TRAPS = sorted((Path(__file__).parent / "traps").glob("*.onnxtxt"))
+LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
+
+# The fewest nodes that ONNX Runtime, onnxslim or onnxscript leaves in the models of
+# bench/export_models.py, from the dynamo and the TorchScript exporter.
+BEST_PEER = {
+    "bert": (444, 728),
+    "gpt2": (494, 1194),
+    "llama": (2316, 2798),
+    "mobilenetv3": (125, 123),
+    "resnet50": (274, 119),
+    "swin": (460, 274),
+    "t5enc": (273, 320),
+    "vit": (554, 525),
+    "whisper": (147, 215),
+}
+
+
+def all_nodes(graph):
+    for node in graph.node:
+        if node.op_type != "Constant":
+            yield node
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from all_nodes(attribute.g)
+
+
+def count(model, op_type=None):
+    return sum(op_type in (None, node.op_type) for node in all_nodes(model.graph))
+
+
+@pytest.mark.parametrize("pack", ["std.cleanup"])
+@pytest.mark.parametrize("trap", TRAPS, ids=lambda path: path.stem)
+def test_a_trap_is_not_sprung(rewrite, pack, trap):
+    before = judge.load(str(trap))
+    after = rewrite(before, "-r", pack)
+    assert judge.fault(before, after) is None
+    assert after.ByteSize() < 100_000
+    assert count(after, "DequantizeLinear") == count(before, "DequantizeLinear")
+    convolutions = [node for node in after.graph.node if "Conv" in node.op_type]
+    pads = [a.ints for node in convolutions for a in node.attribute if a.name == "pads"]
+    assert all(min(amounts) >= 0 for amounts in pads)
+
+
+@pytest.mark.parametrize("path", LIGHT, ids=lambda path: path.stem)
+def test_an_opset_9_model_keeps_its_results(rewrite, path):
+    before, after = onnx.load(path), rewrite(path)
+    assert judge.fault(before, after) is None
+    assert count(after) < count(before)
+
+
+def test_a_second_run_changes_nothing(rewrite, model_path):
+    once = rewrite(model_path)
+    assert rewrite(model_path).SerializeToString() == once.SerializeToString()
+    assert rewrite(once) == once
+
+
+def test_no_peer_leaves_fewer_nodes(rewrite, model_path):
+    architecture, _, exporter = model_path.stem.partition(".")
+    before = count(onnx.load(model_path))
+    by_dynamo, by_script = BEST_PEER.get(architecture, (before, before))
+    assert count(rewrite(model_path)) <= (by_dynamo if exporter == "dynamo" else by_script)
