@@ -74,5 +74,6 @@ if get_option('command')
   if get_option('tests') and not meson.is_subproject()
     subdir('examples')
     subdir('tests')
+    executable('print-types', 'tools/print_types.cpp', dependencies: graft_internal_dep)
   endif
 endif
