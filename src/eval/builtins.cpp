@@ -30,13 +30,14 @@ bool is_known(Context& context, Value value) {
 // `known` and `proven` turn what would abandon the match into false.
 Value ask(Context& context, Frame& frame, Builtin builtin, ExprId question) {
   const Scoped unknown_range(context.unknown_range, context.unknown_range);
-  Value answer = Value::unknown();
+  Value answer;
   try {
     answer = evaluate(context, frame, question);
   } catch (const Refusal&) {
     return Value::boolean(false);
   } catch (const Error&) {
     if (builtin == Builtin::proven || context.is_exhausted()) throw;
+    return Value::boolean(false);
   }
   if (builtin == Builtin::known) return Value::boolean(is_known(context, answer));
   return Value::boolean(!context.is_staged(answer) && truth(context, answer) == Truth::yes);
