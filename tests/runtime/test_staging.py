@@ -31,7 +31,7 @@ class Program:
                 f"({one} // 2)",
                 f"max({one}, {other})",
                 f"abs({one})",
-                "len(m)",
+                "(len(m) + n)",  # alone it would be a dimension, and comparing it unknown
                 "len(xs)",
                 "int(a[0] > b[1])",
             ]
