@@ -135,9 +135,12 @@ class Resizer {
     };
     Ints positions(axis.size);
     for (int64_t i = 0; i < axis.size; ++i) {
-      positions[i] = rounded(axis.source<double>(coordinates_, i));
+      const auto at = axis.source<double>(coordinates_, i);
+      positions[i] = rounded(at);
       // Runtimes find positions in f32 or f64, so the choice must not hang on which.
       require(positions[i] == rounded(axis.source<float>(coordinates_, i)));
+      // For this mode ONNX Runtime mixes the two, and may land on either side of a tie.
+      require(coordinates_ != "half_pixel_symmetric" || rounded(at - 1e-4) == rounded(at + 1e-4));
     }
     return positions;
   }
