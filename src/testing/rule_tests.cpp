@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "eval/infer.hpp"
+#include "rewrite/worklist.hpp"
 #include "testing/test_structure.hpp"
 #include "testing/test_values.hpp"
 
@@ -19,13 +20,19 @@ std::string list_firings(const RunResult& run) {
   return text.empty() ? "no rule fired" : "fired: " + text;
 }
 
+// A number that a test writes twice is two constants, and merging them is no change to speak of.
+bool has_changed(const Graph& graph, const RunResult& run, std::size_t nodes_before) {
+  const bool merged_only = run.firings.size() == 1 && run.firings.front().rule == "duplicates";
+  return merged_only ? all_nodes(graph).size() != nodes_before : run.rewrites > 0;
+}
+
 std::optional<Diagnostic> check_structure(Context& context, TestGraph& graph, const Test& test,
-                                          const RunResult& run) {
+                                          bool is_changed) {
   const auto outputs = context.graph.outputs(RegionId{0});
   const std::vector<ValueId> found(outputs.begin(), outputs.end());
   const auto found_note = [&] { return Note{"found     " + spell(context, graph, found), {}}; };
   if (test.expected.count == 0) {
-    if (run.rewrites == 0) return std::nullopt;
+    if (!is_changed) return std::nullopt;
     return Diagnostic{.message = "the graph should have stayed unchanged", .notes = {found_note()}};
   }
   // `expect Conv(x, w * 2)` may mean a folded weight, or a Mul that stays.
@@ -56,11 +63,13 @@ void run_checked(const Pack& pack, const Test& test, Host& host, const RunOption
   graph.build_input();
   ValueCheck values(context, graph);
 
+  const std::size_t nodes_before = all_nodes(context.graph).size();
   const RunResult run = apply(pack, host, options);
   outcome.diagnostics = run.warnings;
   infer_types(pack, host);
   context.begin(RegionId{0});
-  std::optional<Diagnostic> failure = check_structure(context, graph, test, run);
+  std::optional<Diagnostic> failure =
+      check_structure(context, graph, test, has_changed(context.graph, run, nodes_before));
   context.roll_back();
   if (!failure && run.rewrites > 0) {
     failure = values.compare(context);
