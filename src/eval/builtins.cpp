@@ -164,7 +164,8 @@ Value convert(Context& context, Value value, Category wanted) {
     context.fail("cannot convert {} to a number", kind_name(value));
   }
   // A scalar becomes a plain number when it is known, so it stands for one when it is not.
-  if (context.rank(value) == 0) return as_weak(cast(context, value, weak_dtype(context, wanted)));
+  if (context.rank(value).value_or(0) == 0)
+    return as_weak(cast(context, value, weak_dtype(context, wanted)));
   return cast(context, value,
               wanted == Category::floating ? DType::f32 : weak_dtype(context, wanted));
 }

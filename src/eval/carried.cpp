@@ -67,6 +67,7 @@ bool widen_sequence(Context& context, Layout& layout, Value value, const StagedV
 }
 
 bool widen_list(Context& context, Layout& layout, Value value, const StagedVariable& variable) {
+  layout.resizes |= value.has(Value::grown);
   if (layout.kind == Shape::unset && value.is_list()) {
     layout.kind = Shape::tuple;
     layout.items.resize(value.items().size());
@@ -88,7 +89,7 @@ bool widen_list(Context& context, Layout& layout, Value value, const StagedVaria
       }
       return changed;
     }
-    if (!value.has(Value::grown) && !layout.value.has(Value::grown)) {
+    if (!layout.resizes) {
       mismatch(context, variable, words_for(layout),
                fmt::format("{} values", value.items().size()));
     }
@@ -153,7 +154,10 @@ Value rebuild(Context& context, const Layout& layout, std::span<const Value>& ou
   }
   Values items;
   for (const Layout& item : layout.items) items.push_back(rebuild(context, item, outputs));
-  return context.list(view(items)).with(Value::results, layout.value.has(Value::results));
+  items.push_back(Value::none());  // what `append` expects after a grown list
+  return Value::list(context.list(view(items)).items().first(layout.items.size()))
+      .with(Value::results, layout.value.has(Value::results))
+      .with(Value::grown, layout.resizes);
 }
 
 Values live_values(StagedState state) {

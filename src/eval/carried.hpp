@@ -14,6 +14,7 @@ struct Layout {
   Value value;  // of a fixed one, which needs no output
   DType dtype = DType::unknown;
   bool weak = false;
+  bool resizes = false;  // a tuple that append or pop made, and that may become a sequence
   std::vector<Layout> items;
 };
 

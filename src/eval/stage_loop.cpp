@@ -81,7 +81,6 @@ class LoopBuilder {
       value = Value::of(to_graph(context_, value));
       ValueType type = context_.facts.type(value.id());
       type.elements = {};
-      if (type.kind == ValueType::Kind::sequence) type.shape = {};
       types_.push_back(type);
     }
     return true;
@@ -90,15 +89,15 @@ class LoopBuilder {
   // Forgets each size that an iteration does not keep.
   bool loosen(ValueType& type, Value next) {
     if (!type.shape) return false;
-    const Value shape = shape_of(context_, next);
-    if (shape.is_unknown() || shape.items().size() != type.shape.size()) {
+    const DimList shape = context_.facts.type(to_graph(context_, next)).shape;
+    if (!shape || shape.size() != type.shape.size()) {
       type.shape = {};
       return true;
     }
     SmallVector<Dim> sizes(type.shape.begin(), type.shape.end());
     bool changed = false;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-      if (sizes[i].is_unknown() || sizes[i] == shape.items()[i].as_dim()) continue;
+      if (sizes[i].is_unknown() || sizes[i] == shape[i]) continue;
       sizes[i] = Dim();
       changed = true;
     }

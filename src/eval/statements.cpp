@@ -47,6 +47,11 @@ bool stage_branches(Context& context, Frame& frame, Value condition, Slice chang
 
 // Runs `action` on the paths that have not returned yet.
 bool unless_returned(Context& context, Frame& frame, Slice changed, Action action) {
+  // Where inference decides the flag, the other path would see only placeholders.
+  if (frame.returned.is_graph()) {
+    const auto decided = plain_elements(context, frame.returned);
+    if (decided && decided->is_whole()) frame.returned = *decided;
+  }
   if (!frame.returned.is_graph()) return has_returned(frame) || action();
   const auto take = [&](bool returned) {
     frame.returned = Value::boolean(returned);

@@ -142,7 +142,7 @@ def sample(generator, n):
     return values | {"n": np.array(n, dtype=np.int64)}
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", [*range(150), 168, 177, 453, 745])
 def test_built_control_flow_gives_what_running_now_gives(rewrite, seed):
     rules = Program(seed).rules()
     generator = np.random.default_rng(seed)
