@@ -39,7 +39,11 @@ class Parser {
     return token;
   }
 
-  bool take(char token) { return next() == token && take() == token; }
+  bool take(unsigned char token) {
+    if (next() != token) return false;
+    take();
+    return true;
+  }
 
   Expr* add(Expr expr) { return &function_.expressions.emplace_back(std::move(expr)); }
 

@@ -80,6 +80,12 @@ Adapter::Adapter(mlir::Block& block)
       context_(block.getParentOp()->getContext()),
       region_(graph().add_region()),
       scalar_shape_(graph().dims().list({})) {
+  // With room for the rewrites.
+  const std::size_t count = block.getOperations().size(), room = count + count / 4;
+  graph().reserve(room, room, 2 * room);
+  values_.reserve(room);
+  operations_.reserve(room);
+  value_ids_.reserve(count);
   for (const mlir::Value argument : block.getArguments()) index(argument);
   for (mlir::Operation& operation : block) index(operation);
 
@@ -127,13 +133,13 @@ void Adapter::index(mlir::Operation& operation) {
   for (const mlir::OpResult result : operation.getResults()) {
     const ValueId id = graph().result(node, result.getResultNumber());
     graph().set_type(id, index(result.getType()));
-    value_ids_[result] = id;
+    value_ids_[result.getAsOpaquePointer()] = id;
     bind(id, result);
   }
 }
 
 ValueId Adapter::index(mlir::Value value) {
-  const auto [entry, is_new] = value_ids_.try_emplace(value);
+  const auto [entry, is_new] = value_ids_.try_emplace(value.getAsOpaquePointer());
   if (is_new) {
     graft::Tensor constant = constant_of(value);
     entry->second = constant ? graph().add_constant(region_, std::move(constant))

@@ -44,7 +44,8 @@ class Adapter final : public graft::Host {
   // By graft's ids.
   std::vector<mlir::Value> values_;
   std::vector<mlir::Operation*> operations_;
-  llvm::DenseMap<mlir::Value, graft::ValueId> value_ids_;
+  // By address, whose hash keeps neighbours close; that of mlir::Value misses the cache each time.
+  llvm::DenseMap<void*, graft::ValueId> value_ids_;
   llvm::DenseMap<mlir::OperationName, graft::OpId> op_ids_;
 };
 
