@@ -167,6 +167,8 @@ def test_a_node_that_cannot_be_converted_is_named(graft, tmp_path):
     model = parse(9, "(int32[2] x) => (int32[2] y) { [whole] y = Erf(x) }")
     onnx.save(model, tmp_path / "in.onnx")
     command = [graft, "apply", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--opset", "13"]
+    (tmp_path / "empty.rule").touch()
+    command += ["-r", tmp_path / "empty.rule"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     assert "the 'Erf' node 'whole' cannot be converted: from opset 13" in done.stderr
