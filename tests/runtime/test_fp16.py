@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 import judge
 
@@ -11,16 +12,21 @@ PRODUCTS = {"MatMul", "Gemm", "Conv"}
 TOLERANCE = 0.02
 
 
-def relative_error(before, after, trials=None):
+def relative_error(before, after, trials=None, start=judge.start):
     assert judge.interface(after) == judge.interface(before)
     onnx.checker.check_model(after, full_check=True)
-    original, rewritten = judge.start(before), judge.start(after)
+    original, rewritten = start(before), start(after)
     errors = [
         np.abs(got - wanted).max() / np.abs(wanted).max()
         for feed in trials or judge.feeds(before)
         for wanted, got in zip(original.run(None, feed), rewritten.run(None, feed), strict=True)
     ]
     return np.max(errors)
+
+
+def assert_close_in_true_f16(before, after, feed):
+    """ONNX Runtime computes most f16 operators in f32, which would hide an overflow."""
+    assert relative_error(before, after, [feed], ReferenceEvaluator) <= TOLERANCE
 
 
 def with_rounded_weights(path):
@@ -58,23 +64,21 @@ def test_real_models_run_their_products_in_f16(rewrite, model_path):
 def test_a_row_that_is_all_masked_keeps_its_result(rewrite, hidden):
     before = parse(f"""<float[2, 2] mask = {{{hidden}, {hidden}, 0, {hidden}}}> {{
         scores = MatMul(x, x)
-        masked = Add(scores, mask)
+        bent = Relu(scores)
+        masked = Add(bent, mask)
         weights = Softmax(masked)
         y = MatMul(weights, x)
     }}""")
     after = rewrite(before, "-r", "std.fp16")
     assert product_types(after) == [onnx.TensorProto.FLOAT16] * 2
-    assert (
-        relative_error(before, after, [{"x": np.array([[5, -5], [5, -6]], np.float32)}])
-        <= TOLERANCE
-    )
+    assert_close_in_true_f16(before, after, {"x": np.array([[5, -5], [5, -6]], np.float32)})
 
 
 def test_a_mask_that_is_an_input_is_not_narrowed(rewrite):
     body = "{ scores = MatMul(x, x) masked = Add(scores, mask) y = Softmax(masked) }"
     before = parse(body, "float[2, 2] x, float[2, 2] mask")
     feed = {"x": np.eye(2, dtype=np.float32), "mask": np.full((2, 2), -1e30, np.float32)}
-    assert relative_error(before, rewrite(before, "-r", "std.fp16"), [feed]) <= TOLERANCE
+    assert_close_in_true_f16(before, rewrite(before, "-r", "std.fp16"), feed)
 
 
 def test_a_large_weight_keeps_what_follows_it_in_f32(rewrite):
@@ -86,7 +90,7 @@ def test_a_large_weight_keeps_what_follows_it_in_f32(rewrite):
     }""")
     after = rewrite(before, "-r", "std.fp16")
     assert product_types(after) == [onnx.TensorProto.FLOAT16] + [onnx.TensorProto.FLOAT] * 2
-    assert relative_error(before, after) <= TOLERANCE
+    assert_close_in_true_f16(before, after, {"x": np.eye(2, dtype=np.float32)})
 
 
 @pytest.mark.parametrize(
