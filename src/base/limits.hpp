@@ -15,6 +15,7 @@ inline constexpr int import_depth = 64;
 inline constexpr int expanded_nesting = 2000;
 inline constexpr std::size_t pack_pattern_size = 2'000'000;
 inline constexpr std::size_t stages = 1000;
+inline constexpr std::size_t function_variables = 2000;
 inline constexpr std::size_t reported_errors = 100;
 
 // One attempt of one rule at one node.

@@ -196,9 +196,9 @@ void Emitter::settle() {
 // What still waits never gets its variable; running it reports that.
 void Emitter::settle_all() {
   for (settle(); waiting_.size() > first_waiting_; settle()) {
-    for (const sema::Read& read : waiting_[first_waiting_].reads) {
-      if (variables_[read.variable].state != State::bound) report_unbound(read);
-    }
+    const Waiting stuck = std::move(waiting_[first_waiting_]);
+    waiting_.erase(waiting_.begin() + first_waiting_);
+    run(*stuck.clause, stuck.expression, stuck.reads);
   }
 }
 

@@ -1,5 +1,6 @@
 // Node patterns.
 #include <algorithm>
+#include <utility>
 
 #include "compile/emitter.hpp"
 
@@ -142,6 +143,17 @@ void Emitter::match_inputs(const Pattern& pattern, const Subject& base, bool is_
   load.a = new_slots();
   add(pattern, load);
   match_items(pattern, inputs.subspan(position), load.a, member);
+}
+
+void Emitter::match_with_results(const Pattern& results, Subject subject) {
+  const Pattern* outer = std::exchange(subject.results, &results);
+  const std::uint32_t start = here();
+  match(graph_.child(results), subject);
+  const bool has_node =
+      std::any_of(draft_.code.begin() + start, draft_.code.end(),
+                  [](const Instruction& each) { return each.opcode == Opcode::results; });
+  if (!has_node) error(graph_[graph_.child(results)], "only a node pattern has outputs to name");
+  if (outer != nullptr) error(*outer, "the outputs of this node are named twice");
 }
 
 void Emitter::match_results(const Pattern& results, Slot node, const Subject& subject) {

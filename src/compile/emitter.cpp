@@ -143,8 +143,7 @@ void Emitter::match(PatternId id, const Subject& subject) {
     case PatternKind::guarded:
       return match_guarded(pattern, subject);
     case PatternKind::results:
-      inner.results = &pattern;
-      break;
+      return match_with_results(pattern, subject);
     case PatternKind::shared:
       inner.is_shared = true;
       break;
@@ -165,6 +164,7 @@ void Emitter::match_all(const Pattern& pattern, Subject subject) {
 // A value that a new variable names goes straight into that variable's register.
 void Emitter::load_and_match(PatternId id, Instruction load, Subject subject) {
   const Pattern& pattern = graph_[id];
+  if (pattern.accepts_absence) settle();  // or a clause could bind `head` between load and use
   const Slot head = graph_.head_variable(id);
   const bool is_new = head != no_index && variables_[head].state == State::unbound;
   subject.slot = load.a = is_new ? head : new_slots();
@@ -234,17 +234,18 @@ void Emitter::bind(Slot variable, State state) {
 void Emitter::report_unbound(const sema::Read& read) {
   const std::string_view name = compilation_.text(read.range);
   const VariableFacts& facts = variables_[read.variable];
+  if (compilation_.is_reported(read.range)) return;
   if (facts.state == State::partial) {
     compilation_.error(read.range, read.frame,
                        fmt::format("only some alternatives bind '{}'", name),
                        fmt::format("the others can bind it with 'with {} = none'", name),
                        {compilation_.note(facts.alternatives, "these are the alternatives")});
+    bind(read.variable);
   } else {
     compilation_.error(read.range, read.frame,
                        fmt::format("'{}' is not bound yet where this runs", name),
                        "move this clause after the pattern that binds it");
   }
-  bind(read.variable);
 }
 
 void Emitter::match_element_class(const Pattern& pattern, const Subject& subject) {

@@ -102,6 +102,7 @@ class Emitter {
   std::uint32_t add_closure(const Pattern& pattern, const sema::NodePattern& node);
   Subject operand(const sema::NodePattern& node, std::uint32_t parameter, Subject base) const;
   void match_inputs(const Pattern& pattern, const Subject& base, bool is_exact);
+  void match_with_results(const Pattern& results, Subject subject);
   void match_results(const Pattern& results, Slot node, const Subject& subject);
 
   // emit_control.cpp: alternatives and clauses.

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.hpp"
+
 namespace graft::compile {
 namespace {
 
@@ -172,6 +174,7 @@ void warn_of_hidden_rules(sema::Compilation& compilation, const sema::PatternGra
   Comparison comparison(compilation, graph);
   boost::unordered_flat_map<std::uint32_t, std::vector<std::uint32_t>> rivals;
   const auto root_of = [&](std::uint32_t rule) { return graph[rules[rule].source.roots][0]; };
+  std::size_t warnings = 0;
   for (const Stage& stage : draft.stages) {
     rivals.clear();
     for (const std::uint32_t index : sema::part(draft.indices, stage.rules)) {
@@ -187,6 +190,7 @@ void warn_of_hidden_rules(sema::Compilation& compilation, const sema::PatternGra
                         return comparison.includes(root_of(other), root_of(index));
                       });
       if (hider != earlier.end()) {
+        if (warnings++ > limits::reported_errors) return;
         const Rule& first = draft.rules[*hider];
         compilation.warn(
             rule.range,

@@ -79,10 +79,8 @@ class Planner {
       for (const Ref service : declaration) enable(service, section.own.stage);
     } else if (declaration.is(Kind::include)) {
       for (const Ref name : declaration) {
-        const auto import =
-            std::find_if(module.imports.begin(), module.imports.end(),
-                         [&](const Module::Import& each) { return each.name == name; });
-        if (import != module.imports.end()) include(plan(*import->module), section);
+        const auto import = module.imports.find(name.text().data());
+        if (import != module.imports.end()) include(plan(*import->second), section);
       }
     }
   }
@@ -117,6 +115,7 @@ class Planner {
   }
 
   void drop_repeats(std::vector<std::uint32_t>& rules) const {
+    if (rules.empty()) return;
     std::vector<bool> seen(compilation_.draft.rules.size());
     std::size_t kept = 0;
     for (const std::uint32_t rule : rules) {

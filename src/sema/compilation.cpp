@@ -92,11 +92,19 @@ void Compilation::warn(SourceRange range, std::string message, std::string label
 }
 
 void Compilation::duplicate(Ref name, std::string_view what, SourceRange first) {
+  if (is_reported(name.range())) return;
   error(name.range(), no_index, fmt::format("{} '{}' is defined twice", what, spelled(name)), {},
         {note(first, "the first is here")});
 }
 
 bool Compilation::is_hopeless() const { return errors_.size() > limits::reported_errors; }
+
+bool Compilation::is_reported(SourceRange range) const {
+  return is_hopeless() || std::any_of(errors_.begin(), errors_.end(), [&](const Report& report) {
+           return report.range.source == range.source && report.range.begin == range.begin &&
+                  report.range.end == range.end;
+         });
+}
 
 std::vector<Diagnostic> Compilation::finish() {
   std::vector<Report>& reports = has_errors() ? errors_ : warnings_;
@@ -130,7 +138,8 @@ Definition* Compilation::find(const Site& site, Space space, Ref name) {
     if (found == nullptr) continue;
     if (best == nullptr || exports(*module, best->module)) {
       best = found;
-    } else if (!exports(*best->module, module) && !is_same_place(best->syntax, found->syntax)) {
+    } else if (!exports(*best->module, module) && !is_reported(name.range()) &&
+               !is_same_place(best->syntax, found->syntax)) {
       error(name.range(), site.frame,
             fmt::format("'{}' is defined in both '{}' and '{}'", name.text(), best->module->name,
                         module->name),
@@ -154,8 +163,9 @@ void Compilation::add_visible_names(const Site& site, Space space, Names& names)
   std::sort(names.begin() + first, names.end());
 }
 
-bool Compilation::explains_absence(const Site& site, std::string_view name) const {
-  return is_hopeless() || site.module->lacks_import || broken_names_.contains(name);
+bool Compilation::explains_absence(const Site& site, Ref name) const {
+  return is_reported(name.range()) || site.module->lacks_import ||
+         broken_names_.contains(name.text());
 }
 
 std::optional<std::uint32_t> Compilation::find_operator(std::string_view domain,

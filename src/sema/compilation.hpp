@@ -61,20 +61,15 @@ struct Definition {
 
 /// One pack.
 struct Module {
-  struct Import {
-    Ref name;
-    Module* module;
-  };
   std::string name;
   Text name_text;
   bool is_builtin = false;
-  bool is_loading = true;
   bool lacks_import = false;  // so an unknown name may be no error of its own
   std::vector<Ref> files;
-  std::vector<Ref> declarations;  // those inside stages too
-  std::vector<Import> imports;
-  std::vector<Module*> exported;  // itself and all that it includes
-  std::vector<Module*> visible;   // what its imports export
+  std::vector<Ref> declarations;                            // those inside stages too
+  boost::unordered_flat_map<const char*, Module*> imports;  // by where the name's text starts
+  std::vector<Module*> exported;                            // itself and all that it includes
+  std::vector<Module*> visible;                             // what its imports export
   std::array<NameMap<Definition*>, 3> definitions;
 };
 
@@ -115,12 +110,14 @@ class Compilation {
   bool has_errors() const { return !errors_.empty(); }
   /// Whether further errors would go unreported.
   bool is_hopeless() const;
+  /// Whether an error here is one too many, and so not worth the work of wording it.
+  bool is_reported(SourceRange range) const;
 
   /// The definition that `name` means at `site`, if any.
   Definition* find(const Site& site, Space space, Ref name);
   void add_visible_names(const Site& site, Space space, Names& names) const;
   /// Whether an error that is already reported may be why `name` is unknown.
-  bool explains_absence(const Site& site, std::string_view name) const;
+  bool explains_absence(const Site& site, Ref name) const;
 
   std::optional<std::uint32_t> find_operator(std::string_view domain, std::string_view name) const;
   std::string_view text(Text run) const { return {draft.text.data() + run.first, run.count}; }

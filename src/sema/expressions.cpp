@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.hpp"
 #include "sema/literals.hpp"
 #include "sema/signature.hpp"
 
@@ -143,7 +144,7 @@ ExprId ExpressionCompiler::name(Ref node) {
 
 ExprId ExpressionCompiler::unknown_name(Ref node) {
   const std::string_view word = node.text();
-  if (compilation_.explains_absence(site_, word)) return add_literal(draft_, {}, node.range());
+  if (compilation_.explains_absence(site_, node)) return add_literal(draft_, {}, node.range());
   if (word == "_") return fail(node, "'_' has no value", "give what it matches a name");
   std::string label = variables_.explain_unknown(word);
   if (word == "float" || word == "int") {
@@ -201,6 +202,12 @@ ExprId ExpressionCompiler::list(Ref node) {
 
 ExprId ExpressionCompiler::comprehension(Ref node) {
   const std::size_t outer = loop_variables_.size();
+  const std::uint32_t outer_clauses = std::exchange(open_clauses_, open_clauses_ + node.size() - 1);
+  if (open_clauses_ > limits::syntax_nesting) {
+    open_clauses_ = outer_clauses;
+    return fail(node, fmt::format("these clauses are nested more than {} levels deep",
+                                  limits::syntax_nesting));
+  }
   std::vector<CallArgument> clauses;
   for (const Ref clause : node.from(1)) {
     CallArgument lowered{.kind = CallArgument::Kind::if_clause, .value = lower(clause.back())};
@@ -214,6 +221,7 @@ ExprId ExpressionCompiler::comprehension(Ref node) {
   }
   const ExprId element = lower(node[0]);
   loop_variables_.resize(outer);
+  open_clauses_ = outer_clauses;
   return with_items(add_expr(ExprKind::comprehension, node, element), clauses);
 }
 
@@ -286,6 +294,10 @@ Target ExpressionCompiler::make_target(Ref node, const std::function<Slot(Ref)>&
     made.name = node.run();
     if (node.text() != "_") made.slot = bind(node);
   } else if (node.is(Kind::tuple) || node.is(Kind::list)) {
+    if (node.size() > limits::function_variables) {
+      fail(node, fmt::format("at most {} names can be unpacked", limits::function_variables));
+      return made;
+    }
     std::vector<Target> parts;
     for (const Ref child : node) parts.push_back(make_target(child, bind));
     made.unpacks = true;

@@ -88,6 +88,7 @@ class ExpressionCompiler {
   Site site_;
   Variables& variables_;
   std::vector<std::pair<std::string_view, Slot>> loop_variables_;
+  std::uint32_t open_clauses_ = 0;  // of the comprehensions around here
 };
 
 }  // namespace graft::sema

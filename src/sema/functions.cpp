@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.hpp"
 #include "sema/liveness.hpp"
 #include "sema/locals.hpp"
 #include "sema/parameters.hpp"
@@ -26,6 +27,11 @@ class BodyCompiler {
     ProgramDraft& draft = compilation_.draft;
     if (body.is(Kind::block)) {
       function.body = block(body);
+      if (has_too_many_variables()) {
+        error(function.range, fmt::format("'{}' has more than {} variables", site_.owner,
+                                          limits::function_variables));
+        return;
+      }
       check_returns(body);
       note_changed_variables(draft, function.body, locals.names());
     } else {
@@ -45,6 +51,9 @@ class BodyCompiler {
     compilation_.error(range, site_.frame, std::move(message), std::move(label));
   }
 
+  // Each branch and loop costs time in proportion to their number.
+  bool has_too_many_variables() const { return locals.slot_count() > limits::function_variables; }
+
   void check_returns(Ref body) {
     if (!returns_value_) return;
     const SourceRange range = body.range();
@@ -61,7 +70,9 @@ class BodyCompiler {
     if (node.is(Kind::branch)) {
       statements.push_back(statement(node));
     } else {
-      for (const Ref child : node) statements.push_back(statement(child));
+      for (const Ref child : node) {
+        if (!has_too_many_variables()) statements.push_back(statement(child));
+      }
     }
     return add_all(compilation_.draft.statements, statements);
   }

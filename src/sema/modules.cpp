@@ -46,7 +46,6 @@ Module& Loader::add(PackText text, SourceRange import, std::span<Module* const> 
     for (const Ref declaration : module.files.back()) declare(module, declaration);
   }
   loading_.pop_back();
-  module.is_loading = false;
   compilation_.loaded.push_back(&module);
   return module;
 }
@@ -83,36 +82,44 @@ void Loader::define(Module& module, Space space, Ref declaration) {
 }
 
 void Loader::import(Module& module, Ref name, bool is_include) {
-  const auto fail = [&](std::string message, std::string label) {
-    compilation_.error(name.range(), no_index, std::move(message), std::move(label));
+  Module* other = compilation_.is_hopeless() ? nullptr : resolve(module, name);
+  if (other == nullptr) {
     module.lacks_import = true;
+    return;
+  }
+  module.imports.emplace(name.text().data(), other);
+  add_missing(module.visible, other->exported);
+  if (is_include) add_missing(module.exported, other->exported);
+}
+
+Module* Loader::resolve(const Module& importer, Ref name) {
+  const auto fail = [&](std::string message, std::string label = {}) {
+    compilation_.error(name.range(), no_index, std::move(message), std::move(label));
+    return nullptr;
   };
-  if (compilation_.is_hopeless()) return;
+  Module*& found = by_request_[{&name.tree(), name.text()}];
+  if (found != nullptr) return found;
   PackText text;
   try {
-    text = read_pack(compilation_.library, compilation_.options,
-                     {spelled(name), name.is(Kind::string), folder_of(module, name.tree())}, false);
+    const PackRequest request{spelled(name), name.is(Kind::string),
+                              folder_of(importer, name.tree())};
+    text = read_pack(compilation_.library, compilation_.options, request, false);
   } catch (const Error& error) {
     return fail(error.diagnostics().front().message, error.diagnostics().front().label);
   }
 
   const auto known = by_identity_.find(text.identity);
-  if (known == by_identity_.end() && loading_.size() > limits::import_depth) {
-    return fail(fmt::format("imports are nested more than {} deep", limits::import_depth), {});
-  }
-  Module& other =
-      known != by_identity_.end() ? *known->second : add(std::move(text), name.range(), {});
-  if (other.is_loading) {
-    std::string cycle;
-    for (auto at = std::find(loading_.begin(), loading_.end(), &other); at != loading_.end();
-         ++at) {
-      cycle += (*at)->name + " -> ";
+  if (known == by_identity_.end()) {
+    if (loading_.size() > limits::import_depth) {
+      return fail(fmt::format("imports are nested more than {} deep", limits::import_depth));
     }
-    return fail(fmt::format("packs import each other in a cycle: {}{}", cycle, other.name), {});
+    return found = &add(std::move(text), name.range(), {});
   }
-  module.imports.push_back({name, &other});
-  add_missing(module.visible, other.exported);
-  if (is_include) add_missing(module.exported, other.exported);
+  const auto first = std::find(loading_.begin(), loading_.end(), known->second);
+  if (first == loading_.end()) return found = known->second;
+  std::string cycle;
+  for (auto at = first; at != loading_.end(); ++at) cycle += (*at)->name + " -> ";
+  return fail(fmt::format("packs import each other in a cycle: {}{}", cycle, (*first)->name));
 }
 
 }  // namespace graft::sema

@@ -26,9 +26,12 @@ class Loader {
   void declare(Module& module, Ref declaration);
   void define(Module& module, Space space, Ref declaration);
   void import(Module& module, Ref name, bool is_include);
+  /// Null after an error.
+  Module* resolve(const Module& importer, Ref name);
 
   Compilation& compilation_;
   std::map<std::string, Module*> by_identity_;
+  std::map<std::pair<const syntax::Tree*, std::string_view>, Module*> by_request_;
   std::vector<Module*> loading_;
 };
 

@@ -146,8 +146,8 @@ void OperatorCompiler::add_operator(Module& module, std::vector<Ref> versions) {
                    [&](Ref a, Ref b) { return since(a) < since(b); });
   for (std::size_t i = 1; i < versions.size(); ++i) {
     if (since(versions[i]) != since(versions[i - 1])) continue;
-    compilation_.duplicate(declared_name(versions[i]), "the operator",
-                           declared_name(versions[i - 1]).range());
+    return compilation_.duplicate(declared_name(versions[i]), "the operator",
+                                  declared_name(versions[i - 1]).range());
   }
 
   const Ref name = declared_name(versions.back());

@@ -30,7 +30,7 @@ std::optional<std::uint32_t> find_operator(const Compilation& compilation, Ref c
 void unknown_callee(Compilation& compilation, const Site& site, Ref callee, std::string_view what,
                     Names others, std::string_view hint) {
   const std::string word = spelled(callee);
-  if (compilation.explains_absence(site, word)) return;
+  if (compilation.explains_absence(site, callee)) return;
   const OperatorName written(callee);
   std::vector<std::string> operators;
   std::string elsewhere;

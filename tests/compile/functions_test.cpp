@@ -14,7 +14,8 @@ std::string carried(std::string_view body) {
   for (const Statement& statement : part(program.statements, program.functions.back().body)) {
     if (statement.body.count == 0) continue;
     names.clear();
-    for (const Variable& each : part(program.variables, statement.changed)) names += program[each.name];
+    for (const Variable& each : part(program.variables, statement.changed))
+      names += program[each.name];
   }
   return names;
 }
@@ -31,7 +32,8 @@ TEST_CASE("branches and loops carry only what is read later") {
 
 TEST_CASE("an expression is the last function of its pack") {
   const SourceFile definitions[] = {{"1", "fn g(x) = 1"}, {"2", "fn g(x, y) = h(x) fn h(x) = x"}};
-  const Pack pack = compile_expression(small_dialect(), "g(y=1, x=[i for i in [2]])", {}, {}, definitions);
+  const Pack pack =
+      compile_expression(small_dialect(), "g(y=1, x=[i for i in [2]])", {}, {}, definitions);
   const Program& program = pack.program();
   const Function& function = program.functions.back();
   CHECK(function.parameters.count == 0);
@@ -82,7 +84,8 @@ TEST_CASE("errors in functions") {
   check_error("fn f(a) = [i for i in a] + [«i»]", "unknown name 'i'");
   check_pattern_error("[*xs] where «xs.pop()» > 0", "only in a function");
   CHECK(errors_in("fn f(c) { if c { y = 1 } else { return 0 } while true { return y } }").empty());
-  CHECK(errors_in("fn f(shape, Relu) = [shape(shape), Relu(Relu), Tanh, com.example.Fast]").empty());
+  CHECK(
+      errors_in("fn f(shape, Relu) = [shape(shape), Relu(Relu), Tanh, com.example.Fast]").empty());
 }
 
 TEST_CASE("an extern function must be supplied") {
@@ -135,7 +138,8 @@ TEST_CASE("tests") {
                                            let y = Relu(x) input y, w expect unchanged })");
   const Program& program = pack.program();
   const Test& test = program.tests[0];
-  CHECK((test.opset == 13 && test.lets.count == 1 && test.inputs.count == 2 && test.expected.count == 0));
+  CHECK((test.opset == 13 && test.lets.count == 1 && test.inputs.count == 2 &&
+         test.expected.count == 0));
   CHECK((program.givens[1].constant && program.givens[1].dtype == DType::i64));
   CHECK(program.given_dims[0].slot == program.given_dims[3].slot);
   CHECK((program.given_dims[1].size == -1 && program.given_dims[2].size == 3));

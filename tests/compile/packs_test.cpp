@@ -41,7 +41,8 @@ struct Folder {
     std::ofstream(path / name) << text;
     return (path / name).string();
   }
-  fs::path path = fs::temp_directory_path() / ("graft pâck " + std::to_string(std::random_device()()));
+  fs::path path =
+      fs::temp_directory_path() / ("graft pâck " + std::to_string(std::random_device()()));
 };
 
 Literal param_value(const Pack& pack) {
@@ -52,20 +53,22 @@ Literal param_value(const Pack& pack) {
 }  // namespace
 
 TEST_CASE("stages run in order, and rules by priority and then source") {
-  CHECK(layout(compiled("stage s {" + rule("a") + rule("b priority 2") + "} stage empty {}" + rule("c") +
-                        "stage t { enable dead_nodes } stage s {" + rule("d priority 2") + "}")) ==
-        ": c; s: b d a; t: +dead");
+  CHECK(layout(compiled("stage s {" + rule("a") + rule("b priority 2") + "} stage empty {}" +
+                        rule("c") + "stage t { enable dead_nodes } stage s {" +
+                        rule("d priority 2") + "}")) == ": c; s: b d a; t: +dead");
   check_error("enable «dead_node»", "did you mean 'dead_nodes'?");
   check_error(rule("a") + rule("«a»"), "the rule 'a' is defined twice");
 }
 
 TEST_CASE("include joins the current stage, and its named stages follow") {
-  const PackOptions options = with_packs({{"flat", "enable dead_nodes" + rule("f")},
-                                          {"mixed", rule("m") + "stage late {" + rule("l") + "}"},
-                                          {"staged", "stage one {" + rule("o") + "} stage two { include flat }"}});
-  CHECK(layout(compiled("stage s { include mixed" + rule("a") + "} stage t {" + rule("b") + "}", options)) ==
-        "s: m a; late: l; t: b");
-  CHECK(layout(compiled("stage s {" + rule("a") + "include staged }", options)) == "s: a o; two: f +dead");
+  const PackOptions options =
+      with_packs({{"flat", "enable dead_nodes" + rule("f")},
+                  {"mixed", rule("m") + "stage late {" + rule("l") + "}"},
+                  {"staged", "stage one {" + rule("o") + "} stage two { include flat }"}});
+  CHECK(layout(compiled("stage s { include mixed" + rule("a") + "} stage t {" + rule("b") + "}",
+                        options)) == "s: m a; late: l; t: b");
+  CHECK(layout(compiled("stage s {" + rule("a") + "include staged }", options)) ==
+        "s: a o; two: f +dead");
   const Pack twice = compiled("stage s { include flat, flat } stage t { include flat }", options);
   CHECK(layout(twice) == "s: f +dead; t: f +dead");
   CHECK(twice.rule_names() == std::vector<std::string>{"f"});
@@ -86,17 +89,21 @@ TEST_CASE("what imports make visible") {
 }
 
 TEST_CASE("an error shows the chain that led to it, once") {
-  const PackOptions options = with_packs(
-      {{"norms", "fn bad(x) = y\npattern inner(s) = Softmax(s, axsi=-1)\npattern outer(s) = inner(s) where bad(s)"},
-       {"middle", "\ninclude unused"},
-       {"unused", "fn f() = z"}});
-  const auto errors = errors_in("use norms, middle\nrule a { match outer(x) rewrite x }\n"
-                                "rule b { match Relu(inner(x)) rewrite x }", options);
+  const PackOptions options = with_packs({{"norms",
+                                           "fn bad(x) = y\npattern inner(s) = Softmax(s, "
+                                           "axsi=-1)\npattern outer(s) = inner(s) where bad(s)"},
+                                          {"middle", "\ninclude unused"},
+                                          {"unused", "fn f() = z"}});
+  const auto errors = errors_in(
+      "use norms, middle\nrule a { match outer(x) rewrite x }\n"
+      "rule b { match Relu(inner(x)) rewrite x }",
+      options);
   INFO(render(errors));
   REQUIRE(errors.size() == 3);
   const auto chain = [](const Diagnostic& error) {
     std::string text = error.location.file + ":" + std::to_string(error.location.line);
-    for (const Note& note : error.notes) text += " " + note.location.file + ":" + std::to_string(note.location.line);
+    for (const Note& note : error.notes)
+      text += " " + note.location.file + ":" + std::to_string(note.location.line);
     return text;
   };
   CHECK(chain(errors[0]) == "norms.rule:1 norms.rule:3 main.rule:2");
@@ -115,8 +122,8 @@ TEST_CASE("an import cycle is named") {
 TEST_CASE("packs on disk") {
   const Folder folder;
   folder.write("pack/b.rule", "stage s {" + rule("b") + "} fn helper() = near()");
-  folder.write("pack/a.rule", "use \"../lib/near.rule\" use far.away stage t {} stage s {" + rule("a") +
-                                  "} param p = helper() + far()");
+  folder.write("pack/a.rule", "use \"../lib/near.rule\" use far.away stage t {} stage s {" +
+                                  rule("a") + "} param p = helper() + far()");
   folder.write("pack/notes.txt", "not rules");
   folder.write("lib/near.rule", "fn near() = 1");
   folder.write("path/far/away.rule", "fn far() = 1");
@@ -134,7 +141,8 @@ TEST_CASE("packs on disk") {
       return error.what();
     }
   };
-  CHECK(failure(folder.write("lib/typo.rule", "use naer")).find("did you mean 'near'?") != std::string::npos);
+  CHECK(failure(folder.write("lib/typo.rule", "use naer")).find("did you mean 'near'?") !=
+        std::string::npos);
   CHECK(failure((folder.path / "none.rule").string()).find("No such file") != std::string::npos);
   CHECK(failure((folder.path / "path").string()).find("holds no .rule file") != std::string::npos);
   const std::string refusal = failure(folder.write("peek.rule", "use \"pack/notes.txt\""));
@@ -143,7 +151,8 @@ TEST_CASE("packs on disk") {
 }
 
 TEST_CASE("a param takes the text that the user gives") {
-  CHECK(param_value(compiled("param n = 1", {.params = {{"n", "-128"}, {"other", "("}}})).integer == -128);
+  CHECK(param_value(compiled("param n = 1", {.params = {{"n", "-128"}, {"other", "("}}})).integer ==
+        -128);
   for (const char* text : {"tanh", "\"tanh\""}) {
     const Pack pack = compiled("param mode = \"none\"", {.params = {{"mode", text}}});
     CHECK(pack.program()[param_value(pack).text] == "tanh");
@@ -158,7 +167,8 @@ TEST_CASE("a built-in pack is viewed in place unless the options change it") {
   const BuiltinFile files[] = {{"std/base.rule", "param k = 1"},
                                {"std/tidy/a.rule", "use std.base rule a { match x - k rewrite x }"},
                                {"std/tidy/b.rule", "rule b { match Neg(x) rewrite x }"}};
-  CHECK(builtin_pack_names(files) == std::vector<std::string>{"std.base", "std.tidy", "std.tidy.a", "std.tidy.b"});
+  CHECK(builtin_pack_names(files) ==
+        std::vector<std::string>{"std.base", "std.tidy", "std.tidy.a", "std.tidy.b"});
   const auto library = std::make_shared<Library>(Library{small_dialect().library().prelude, files});
   const std::vector<std::byte> image = compile_builtin(*library, "std.tidy");
   const BuiltinImage images[] = {{"std.tidy", image}};
@@ -180,7 +190,8 @@ TEST_CASE("two threads compile at once") {
   const auto work = [](const std::string& name) {
     std::string report;
     for (int i = 0; i < 100; ++i) {
-      report = render(errors_in("pattern p(x) = Rleu(x) rule " + name + " { match p(x) rewrite x }"));
+      report =
+          render(errors_in("pattern p(x) = Rleu(x) rule " + name + " { match p(x) rewrite x }"));
     }
     return report;
   };
@@ -194,10 +205,14 @@ TEST_CASE("every example in the language reference compiles") {
   page << std::ifstream("docs/language.md").rdbuf();
   const std::string text = page.str(), opening = "```graft\n";
   int examples = 0;
-  for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at), ++examples) {
+  for (auto at = text.find(opening); at != std::string::npos;
+       at = text.find(opening, at), ++examples) {
     at += opening.size();
     const SourceFile example{"example.rule", text.substr(at, text.find("```", at) - at)};
-    CHECK_NOTHROW(CHECK(render(Pack::compile(onnx::dialect(), example, {.allow_missing_externs = true}).warnings()) == ""));
+    CHECK_NOTHROW(CHECK(
+        render(
+            Pack::compile(onnx::dialect(), example, {.allow_missing_externs = true}).warnings()) ==
+        ""));
   }
   CHECK(examples > 10);
 }

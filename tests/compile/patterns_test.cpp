@@ -24,7 +24,8 @@ std::string probes(std::string_view query) {
   const auto keys = [&](Slice run) {
     std::vector<std::string> names;
     for (const std::uint32_t key : part(program.indices, run)) {
-      names.emplace_back(key == Probe::constant_key ? "const" : program[program.operators[key].name]);
+      names.emplace_back(key == Probe::constant_key ? "const"
+                                                    : program[program.operators[key].name]);
     }
     std::sort(names.begin(), names.end());
     std::string text;
@@ -81,12 +82,17 @@ TEST_CASE("all alternatives bind a name to one register, which is not their subj
 TEST_CASE("absent operands are read before defaults apply") {
   CHECK(opcodes("Conv(x, w, b?)") == "node parameter parameter parameter!");
   CHECK(opcodes("Conv(x, w, none)") == "node parameter parameter parameter! is_none");
-  CHECK(opcodes("Squeeze(x, a?: const)") == "node parameter parameter! jump_if_none is_constant jump");
+  CHECK(opcodes("Squeeze(x, a?: const)") ==
+        "node parameter parameter! jump_if_none is_constant jump");
   CHECK(opcodes("Softmax(x, axis=none | 1)") ==
         "node parameter parameter! choice is_none jump parameter literal!");
+  // `n` is bound by the shape before the optional input is compared with it.
+  CHECK(opcodes("Split(x: _[n], n?: const)") ==
+        "node parameter shape_of length item parameter! jump_if_none same is_constant jump same");
   // The second must be absent only if the first is.
   CHECK(opcodes("Squeeze(Squeeze(x, a?), a?: const)") ==
-        "node parameter node parameter parameter! parameter! jump_if_none same! is_constant jump same!");
+        "node parameter node parameter parameter! parameter! jump_if_none same! is_constant jump "
+        "same!");
 }
 
 TEST_CASE("runs of inputs and list patterns") {
@@ -214,6 +220,7 @@ TEST_CASE("errors in patterns") {
   check_pattern_error("x «**» 2", "Pow, which this host does not have");
   check_pattern_error("«(a, b, c)» @ TopK(x, k)", "TopK has 2 outputs, not 3");
   check_pattern_error("Relu((*_, «b») @ Split(x))", "needs a fixed position");
+  check_pattern_error("(a, b) @ «x»", "only a node pattern has outputs");
   check_pattern_error("Concat(*xs: _[«n»], axis=0)", "once for each member");
   check_pattern_error("Relu(«shape»(x))", "is a function");
   check_pattern_error("x * ~«y»", "a number that is written out");
@@ -227,13 +234,15 @@ TEST_CASE("errors in patterns") {
   check_error("rule r { match Relu(x) «rewrite x, x» }", "has 1 root but rewrites to 2 values");
   check_error("pattern p(x) = Relu(«p(x)»)", "uses itself");
   check_error("pattern p(x) = x - y rule r { match p(a) rewrite «y» }", "local to the pattern 'p'");
-  check_error("pattern p(x, y) = x - y rule r { match «p(a)» rewrite a }", "needs its argument 'y'");
+  check_error("pattern p(x, y) = x - y rule r { match «p(a)» rewrite a }",
+              "needs its argument 'y'");
   check_error("pattern unused(x) = «Rleu»(x)", "no operator or pattern named 'Rleu'");
 }
 
 TEST_CASE("a rule that an earlier one always hides gets a warning") {
   const auto hidden = [](std::string_view first, std::string_view second) {
-    const Pack pack = compiled("rule a { match " + std::string(first) + " }\nrule b " + std::string(second));
+    const Pack pack =
+        compiled("rule a { match " + std::string(first) + " }\nrule b " + std::string(second));
     if (pack.warnings().empty()) return false;
     CHECK(pack.warnings()[0].message == "the rule 'b' is hidden by 'a'");
     CHECK(pack.warnings()[0].location.line == 2);

@@ -21,11 +21,13 @@ std::vector<Diagnostic> errors_in(std::string_view text, const PackOptions& opti
 PackOptions with_packs(std::map<std::string, std::string, std::less<>> packs);
 
 /// `marked` has one error, at the range between « and », and its report contains `expected`.
-void check_error(std::string_view marked, std::string_view expected, const PackOptions& options = {});
+void check_error(std::string_view marked, std::string_view expected,
+                 const PackOptions& options = {});
 /// The same for a pattern, and what may follow it, in a rule of its own.
 void check_pattern_error(std::string_view marked, std::string_view expected);
 
-/// The opcodes of a query between `root` and `accept`, without `close` and `move`; "!" marks a flag.
+/// The opcodes of a query between `root` and `accept`, without `close` and `move`; "!" marks a
+/// flag.
 std::string opcodes(std::string_view query, std::string_view definitions = {});
 std::string repeated(std::string_view text, std::size_t count);
 

@@ -58,7 +58,8 @@ TEST_CASE("words that start declarations are names elsewhere") {
     @promote(default) fn f(input, use) = input + use
     rule stage { match d.Odd(input, if=opset, op=op,), where op > 0 rewrite input, }
     test "t" { given input: f32[2], opset: f32[2], input input, expect opset, }
-  )").empty());
+  )")
+            .empty());
 }
 
 TEST_CASE("syntax errors say what was expected") {
