@@ -13,7 +13,10 @@ DeferredSignals::DeferredSignals() {
   struct sigaction action {};
   action.sa_handler = remember;
   action.sa_flags = SA_RESTART | SA_RESETHAND;
-  for (std::size_t i = 0; i < numbers.size(); ++i) sigaction(numbers[i], &action, &previous_[i]);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    sigaction(numbers[i], &action, &previous_[i]);
+    if (previous_[i].sa_handler == SIG_IGN) sigaction(numbers[i], &previous_[i], nullptr);
+  }
 }
 
 DeferredSignals::~DeferredSignals() {

@@ -1,7 +1,9 @@
 import os
 import resource
+import signal
+import subprocess
 
-from support import EXAMPLE, ROOT, CommandTest, chain, tables
+from support import EXAMPLE, GRAFT, ROOT, CommandTest, chain, tables
 
 NEGATIONS = "rule negations { match Neg(Neg(x)) rewrite x }\n"
 RELUS = "rule relus { match Relu(Relu(x)) rewrite Relu(x) }\n"
@@ -94,6 +96,16 @@ class Apply(CommandTest):
             resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
 
         self.assert_fault_leaves_the_output(r"out\.onnx.*too large", preexec_fn=limit_file_size)
+
+    def test_a_signal_waits_until_the_output_is_whole(self):
+        self.graft("apply", EXAMPLE, "-o", "out.onnx")
+        # The model is larger than a pipe holds, so after its first byte it is still being written.
+        command = [GRAFT, "apply", EXAMPLE, "-o", "/dev/stdout"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as process:
+            first = process.stdout.read(1)
+            process.send_signal(signal.SIGTERM)
+            self.assertEqual(first + process.stdout.read(), self.read("out.onnx"))
+        self.assertEqual(process.returncode, -signal.SIGTERM)
 
     def test_the_readme_example(self):
         packs = ["-r", "std.cleanup", "-r", ROOT / "examples/gelu.rule"]
