@@ -12,5 +12,7 @@
 #include <graft/host.hpp>
 #include <graft/onnx.hpp>
 #include <graft/pack.hpp>
+#include <graft/provenance.hpp>
+#include <graft/query.hpp>
 #include <graft/reload.hpp>
 #include <graft/rewrite.hpp>

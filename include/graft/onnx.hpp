@@ -8,6 +8,7 @@
 
 #include <graft/host.hpp>
 #include <graft/pack.hpp>
+#include <graft/rewrite.hpp>
 
 namespace graft::onnx {
 
@@ -32,8 +33,8 @@ class Model final : public Host {
   std::string serialize() const;
 
   /// Converts every node to a newer opset. Throws Error naming one that it cannot convert, and then
-  /// changes nothing.
-  void raise_opset(int opset);
+  /// changes nothing. Observers are told of each edit, and have no veto.
+  void raise_opset(int opset, std::span<Observer* const> observers = {});
 
   Model(const Model& other);
   Model(Model&& other) noexcept;

@@ -3,13 +3,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <climits>
-
 #include <graft/onnx.hpp>
 #include <graft/rewrite.hpp>
 
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "cli/packs.hpp"
 #include "cli/signals.hpp"
 #include "cli/statistics.hpp"
@@ -36,76 +34,69 @@ class Apply final : public Command {
     parameters.insert(
         parameters.end(),
         {
-            {"--opset", &opset_, "First convert the model to this newer opset", "N"},
-            {"--disable", &options_.disabled, "Leave out a rule or an engine service", "RULE"},
-            {"--max-rewrites", &options_.max_rewrites, "Stop after this many rewrites", "N"},
+            {"--opset", &job_.opset, "First convert the model to this newer opset", "N"},
+            {"--disable", &job_.options.disabled, "Leave out a rule or an engine service", "RULE"},
+            {"--max-rewrites", &job_.options.max_rewrites, "Stop after this many rewrites", "N"},
+            {"--provenance", &provenance_, "Write each node's history, for 'graft why'", "FILE"},
             {"--stats", &wants_statistics_, "Print operator counts, firings and times"},
         });
     return parameters;
   }
 
   Exit run() override {
-    if (pack_arguments_.names.empty()) pack_arguments_.names = {"std.cleanup"};
-    packs_ = pack_arguments_.load(onnx::dialect());
-    require_disabled_rules();
+    if (provenance_) require_own_place("--provenance", *provenance_, input_, output_);
+    if (pack_arguments_.names.empty()) pack_arguments_.names.emplace_back(default_pack);
+    job_.packs = pack_arguments_.load(onnx::dialect());
+    job_.check("--disable");
     statistics_.end_phase("compile");
 
     onnx::Model& model = model_.emplace(onnx::Model::load(input_));
+    if (provenance_) job_.options.observers.push_back(&recorder_.emplace(model));
     statistics_.end_phase("load");
     if (wants_statistics_) statistics_.count_before(model.graph());
-    if (opset_) {
-      model.raise_opset(static_cast<int>(std::min<std::uint64_t>(*opset_, INT_MAX)));
-      statistics_.end_phase("convert");
-    }
+    job_.convert(model);
+    if (job_.opset) statistics_.end_phase("convert");
     rewrite(model);
     if (wants_statistics_) statistics_.count_after(model.graph());
 
-    const bool model_takes_output = wants_statistics_ && is_standard_output(output_);
-    {
-      const DeferredSignals deferred;
-      model.save(output_);
-    }
+    const bool file_takes_output =
+        wants_statistics_ &&
+        (is_standard_output(output_) || (provenance_ && is_standard_output(*provenance_)));
+    save(model);
     statistics_.end_phase("save");
-    if (wants_statistics_) (model_takes_output ? print_message : print_result)(statistics_.text());
+    if (wants_statistics_) (file_takes_output ? print_message : print_result)(statistics_.text());
     return Exit::done;
   }
 
  private:
-  void require_disabled_rules() const {
-    if (options_.disabled.empty()) return;
-    std::vector<std::string> known{"dead_nodes", "duplicates", "inlining"};
-    for (const Pack& pack : packs_) {
-      for (std::string& name : pack.rule_names()) known.push_back(std::move(name));
+  void rewrite(onnx::Model& model) {
+    job_.options.print = print_rule_output;
+    const RunResult total = job_.rewrite(model, [this](const Pack& pack, const RunResult& result) {
+      statistics_.end_phase("run " + pack.name());
+      report(result.warnings);
+    });
+    if (wants_statistics_) statistics_.set_firings(total.firings);
+    if (total.stop == RunResult::Stop::max_rewrites) {
+      report(Diagnostic::Severity::note,
+             fmt::format("stopped at --max-rewrites {}", total.rewrites));
     }
-    for (const auto& name : options_.disabled) require_known("--disable", "rule", name, known);
   }
 
-  void rewrite(onnx::Model& model) {
-    RunOptions options = options_;
-    options.print = print_rule_output;
-    for (const Pack& pack : packs_) {
-      const RunResult result = apply(pack, model, options);
-      statistics_.end_phase("run " + pack.name());
-      if (wants_statistics_) statistics_.add_firings(result);
-      report(result.warnings);
-      if (result.stop == RunResult::Stop::max_rewrites) {
-        report(Diagnostic::Severity::note,
-               fmt::format("stopped at --max-rewrites {}", options_.max_rewrites.value_or(0)));
-        return;
-      }
-      if (options.max_rewrites) *options.max_rewrites -= result.rewrites;
-    }
+  void save(const onnx::Model& model) {
+    const DeferredSignals deferred;
+    if (!recorder_ || !provenance_) return model.save(output_);
+    save_with_provenance(*recorder_, *provenance_, [&] { model.save(output_); });
   }
 
   std::string input_, output_;
+  std::optional<std::string> provenance_;
   PackArguments pack_arguments_;
-  RunOptions options_;
-  std::optional<std::uint64_t> opset_;
+  Job job_;
   bool wants_statistics_ = false;
 
   Statistics statistics_;
-  std::vector<Pack> packs_;
   std::optional<onnx::Model> model_;
+  std::optional<ProvenanceRecorder> recorder_;
 };
 
 }  // namespace

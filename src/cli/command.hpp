@@ -20,6 +20,10 @@ class Command {
 
 std::unique_ptr<Command> apply_command();
 std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> explain_command();
+std::unique_ptr<Command> find_command();
+std::unique_ptr<Command> show_command();
+std::unique_ptr<Command> why_command();
 std::unique_ptr<Command> test_command();
 
 }  // namespace graft::cli

@@ -21,6 +21,10 @@ struct Subcommand {
 
 constexpr Subcommand subcommands[] = {
     {"apply", "Rewrite a model with packs of rules", apply_command},
+    {"find", "List the places where a pattern matches", find_command},
+    {"explain", "Tell why a rule does not fire", explain_command},
+    {"why", "Tell where a node came from, or what became of it", why_command},
+    {"show", "Summarize a model", show_command},
     {"check", "Compile packs and report their errors", check_command},
     {"test", "Run the tests of packs", test_command},
 };

@@ -2,12 +2,17 @@ cli_sources = files(
   'apply.cpp',
   'arguments.cpp',
   'check.cpp',
+  'explain.cpp',
+  'find.cpp',
+  'job.cpp',
   'main.cpp',
   'packs.cpp',
+  'show.cpp',
   'signals.cpp',
   'statistics.cpp',
   'terminal.cpp',
   'test.cpp',
+  'why.cpp',
 )
 cli_deps = [dependency('CLI11', include_type: 'system')]
 cli_link_args = []

@@ -83,6 +83,15 @@ std::vector<Pack> PackArguments::load(const Dialect& dialect) const {
   return packs;
 }
 
+Query PackArguments::query(const Dialect& dialect, std::string_view pattern,
+                           PackOptions options) const {
+  // The pattern may well not call them.
+  options.allow_missing_externs = true;
+  Query query(dialect, pattern, names, options);
+  require_params(options, {&query.pack(), 1});
+  return query;
+}
+
 std::string suggestion(std::string_view word, std::span<const std::string> known) {
   const std::vector<std::string_view> candidates(known.begin(), known.end());
   const std::optional<std::string_view> meant = closest(word, candidates);

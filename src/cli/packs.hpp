@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <graft/pack.hpp>
+#include <graft/query.hpp>
 
 #include "cli/arguments.hpp"
 
@@ -27,6 +28,8 @@ struct PackArguments {
                          std::vector<Diagnostic>& diagnostics) const;
   /// All of them, with their warnings reported. Throws Error with the errors of all.
   std::vector<Pack> load(const Dialect& dialect) const;
+  /// A pattern that sees the definitions of all of them. Throws Error.
+  Query query(const Dialect& dialect, std::string_view pattern, PackOptions options) const;
 };
 
 /// Throws UsageError, with a suggestion, unless `name` is among `known`.

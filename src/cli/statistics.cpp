@@ -33,18 +33,6 @@ void Statistics::count_before(const Graph& graph) { count(graph, &Operator::befo
 
 void Statistics::count_after(const Graph& graph) { count(graph, &Operator::after); }
 
-void Statistics::add_firings(const RunResult& result) {
-  for (const RunResult::Firings& fired : result.firings) {
-    const auto same = [&](const RunResult::Firings& other) { return other.rule == fired.rule; };
-    if (const auto at = std::find_if(firings_.begin(), firings_.end(), same);
-        at != firings_.end()) {
-      at->count += fired.count;
-    } else {
-      firings_.push_back(fired);
-    }
-  }
-}
-
 std::string Statistics::text() const {
   std::vector<Operator> present = operators_;
   std::erase_if(present, [](const Operator& op) { return op.before + op.after == 0; });

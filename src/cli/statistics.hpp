@@ -16,7 +16,7 @@ class Statistics {
   void end_phase(std::string name);
   void count_before(const Graph& graph);
   void count_after(const Graph& graph);
-  void add_firings(const RunResult& result);
+  void set_firings(std::vector<RunResult::Firings> firings) { firings_ = std::move(firings); }
   std::string text() const;
 
  private:

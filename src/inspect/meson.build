@@ -1,1 +1,19 @@
-engine_sources += files()
+engine_sources += files(
+  'code_map.cpp',
+  'conditions.cpp',
+  'dot.cpp',
+  'explain.cpp',
+  'explanation.cpp',
+  'find.cpp',
+  'history_reader.cpp',
+  'history_writer.cpp',
+  'lookup.cpp',
+  'reasons.cpp',
+  'recorder.cpp',
+  'records.cpp',
+  'summary.cpp',
+  'survey.cpp',
+  'tracer.cpp',
+  'why.cpp',
+  'words.cpp',
+)

@@ -22,8 +22,12 @@ struct Failure {
 
 class Raiser {
  public:
-  Raiser(Model& model, Model::State& state, int target)
-      : model_(model), state_(state), graph_(model.graph()), target_(target) {}
+  Raiser(Model& model, Model::State& state, int target, std::span<Observer* const> observers = {})
+      : model_(model),
+        state_(state),
+        graph_(model.graph()),
+        target_(target),
+        observers_(observers) {}
 
   /// Leaves the model half converted if there are failures.
   std::vector<Failure> convert(const std::vector<bool>& is_inlined) {
@@ -131,22 +135,31 @@ class Raiser {
   void commit(NodeId node, const Graph::Mark& mark, std::span<const ValueId> results,
               std::string_view rule) {
     const Origin origin{rule, {&node, 1}};
+    const Rewrite rewrite{.rule = rule, .sources = origin.sources};
     for (auto i = static_cast<std::uint32_t>(mark.values); i < graph_.value_count(); ++i) {
       if (graph_.constant(ValueId{i}) == nullptr) continue;
       graph_.activate(ValueId{i});
       model_.create_constant(ValueId{i}, origin);
+      for (Observer* observer : observers_) observer->constant_created(rewrite, ValueId{i});
     }
     for (auto i = static_cast<std::uint32_t>(mark.nodes); i < graph_.node_count(); ++i) {
       graph_.activate(NodeId{i}, graph_[node].position);
-      if (graph_.is_operation(NodeId{i})) model_.create_node(NodeId{i}, origin);
+      if (!graph_.is_operation(NodeId{i})) continue;
+      model_.create_node(NodeId{i}, origin);
+      for (Observer* observer : observers_) observer->node_created(rewrite, NodeId{i});
     }
     for (std::uint32_t i = 0; i < results.size(); ++i) {
       if (results[i] == ValueId::none) continue;
       model_.replace(graph_.result(node, i), results[i]);
       graph_.replace_uses(graph_.result(node, i), results[i]);
+      for (Observer* observer : observers_) {
+        observer->value_replaced(rewrite, graph_.result(node, i), results[i]);
+      }
     }
+    for (Observer* observer : observers_) observer->node_erased(rewrite, node);
     model_.erase_node(node);
     graph_.erase(node);
+    for (Observer* observer : observers_) observer->finished(rewrite);
   }
 
   void set_versions() {
@@ -164,6 +177,7 @@ class Raiser {
   Model::State& state_;
   Graph& graph_;
   int target_;
+  std::span<Observer* const> observers_;
   Dialect dialect_ = dialect();
   const Program& prelude_ = dialect_.library().prelude;
   std::map<std::pair<OpId, int>, Treatment> treatments_;
@@ -199,7 +213,7 @@ Error refusal(const Model& model, const Failure& failure) {
 
 }  // namespace
 
-void Model::raise_opset(int opset) {
+void Model::raise_opset(int opset, std::span<Observer* const> observers) {
   try {
     if (!check_versions(graph(), opset)) return;
     // A node of a function may need the types or attributes of a call. Then the function is
@@ -211,8 +225,15 @@ void Model::raise_opset(int opset) {
       Raiser raiser(raised, *raised.state_, opset);
       if (last_refusal && !raiser.inline_calls(is_inlined)) throw Error(*last_refusal);
       const std::vector<Failure> failures = raiser.convert(is_inlined);
-      if (failures.empty()) {
+      if (failures.empty() && observers.empty()) {
         *this = std::move(raised);
+        return;
+      }
+      if (failures.empty()) {
+        // Observers watch this model, and hear only of edits that are sure to last.
+        Raiser watched(*this, *state_, opset, observers);
+        if (last_refusal) watched.inline_calls(is_inlined);
+        watched.convert(is_inlined);
         return;
       }
       last_refusal = refusal(raised, failures.front());
