@@ -17,6 +17,7 @@ using std::uint64_t;
 using Shape = Tensor::Shape;
 
 /// A short list of sizes, axes or strides.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 class Ints : public boost::container::small_vector<int64_t, 8> {
  public:
   using small_vector::small_vector;

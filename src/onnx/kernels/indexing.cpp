@@ -10,6 +10,7 @@ namespace graft::onnx::kernels {
 namespace {
 
 // Runs of `length` elements in a tensor, and the shape that they have when put together.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 struct Places {
   Ints starts;
   int64_t length = 1;

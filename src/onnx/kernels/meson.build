@@ -24,10 +24,7 @@ kernels_lib = static_library(
     'views.cpp',
     'window.cpp',
   ),
-  cpp_args: meson.get_compiler('cpp').get_supported_arguments(
-    '-ftree-vectorize',
-    '-fvect-cost-model=dynamic',
-  ),
+  cpp_args: meson.get_compiler('cpp').get_supported_arguments('-ftree-vectorize'),
   include_directories: private_includes,
   dependencies: private_deps,
 )

@@ -7,6 +7,7 @@
 
 namespace graft::onnx::kernels {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 class Window {
  public:
   /// For Conv and the pools, over an image of the given spatial shape.
