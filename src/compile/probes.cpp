@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include <boost/container/small_vector.hpp>
 
@@ -23,7 +25,7 @@ constexpr std::size_t most_conditions = 64;
 struct Condition {
   std::uint8_t depth = 0;
   std::array<std::uint8_t, Probe::max_depth> path{};
-  boost::container::small_vector<std::uint32_t, 2> keys;
+  std::vector<std::uint32_t> keys;
 
   auto place() const { return std::tie(depth, path); }
   bool allows(std::uint32_t key) const { return std::count(keys.begin(), keys.end(), key) > 0; }
