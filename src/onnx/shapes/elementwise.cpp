@@ -1,4 +1,6 @@
 // Operators that work element by element.
+#include <cmath>
+
 #include "onnx/shapes/site.hpp"
 
 namespace graft::onnx {
@@ -130,6 +132,14 @@ void infer_clip(Site& site) {
 
 void cast_to(Site& site, DType type) {
   site.set(0, type, site.shape(0));
+  if (const Tensor* reals = site.constant(0); reals != nullptr && !site.type(0).elements) {
+    std::int64_t next = 0;
+    return site.follow([&](const Numbers&) {
+      const double real = reals->real(next++);
+      const bool is_whole = std::abs(real) < 0x1p53 && real == std::trunc(real);
+      return is_whole ? static_cast<std::int64_t>(real) : Dim();
+    });
+  }
   if (!site.type(0).elements) return;
   if (type == site.dtype(0)) return site.keep_elements();
   site.follow([&](const Numbers& index) {
