@@ -114,6 +114,24 @@ Value origin(Context& context, Value value, Builtin builtin) {
   return Value::of(&context.operators.of(node)).with(Value::own_meaning);
 }
 
+// The results of the nodes that use a value.
+Value consumers(Context& context, Value value) {
+  if (!value.is_tensor() && !value.is_none()) context.fail("{} has no users", kind_name(value));
+  if (!value.is_graph()) return Value::list({});
+  const Graph& graph = context.graph;
+  context.watched.push_back(value.id());
+  Values results;
+  for (UseId use = graph[value.id()].first_use; use != UseId::none; use = graph.next_use(use)) {
+    const NodeId user = graph.user(use);
+    context.spend(1 + graph[user].result_count);
+    for (std::uint32_t i = 0; i < graph[user].result_count; ++i) {
+      const ValueId result = graph.result(user, i);
+      if (!graph[result].omitted) results.push_back(Value::of(result));
+    }
+  }
+  return context.list(view(results));
+}
+
 Value opset(Context& context, std::span<const Value> arguments) {
   if (!arguments.empty() && !arguments[0].is(Kind::text)) {
     context.fail("a domain must be a string, not {}", kind_name(arguments[0]));
@@ -214,6 +232,7 @@ Value call_builtin(Context& context, Builtin builtin, std::span<const Value> arg
     case Builtin::bytes: return bytes(context, first);
     case Builtin::users:
     case Builtin::is_output: return usage(context, first, builtin);
+    case Builtin::consumers: return consumers(context, first);
     case Builtin::producer:
     case Builtin::operands: return origin(context, first, builtin);
     case Builtin::is_const: return Value::boolean(!first.is_none() && is_known(context, first));

@@ -36,8 +36,18 @@ void spread_attributes(Context& context, Invocation& call, Value attributes) {
   }
 }
 
-// Keywords come last, so that they override what is spread.
-bool evaluate_arguments(Context& context, Frame& frame, const Expr& expr, Invocation& call) {
+std::uint32_t output_count(Context& context, Operator& op, Value given) {
+  const std::int64_t count = whole_number(context, given, "`outputs`").value_or(0);
+  const bool is_in_range = count >= 1 && static_cast<std::size_t>(count) <= limits::built_nodes;
+  if (!is_in_range || possible_results(context, op, count) < count) {
+    context.fail("{} cannot have {} outputs", op.name.name, describe(context, given));
+  }
+  return count;
+}
+
+// Keywords come last, so that they override what is spread. `listed` gets an `outputs=`.
+bool evaluate_arguments(Context& context, Frame& frame, const Expr& expr, Invocation& call,
+                        std::uint32_t& listed) {
   const auto arguments = part(context.program.arguments, expr.items);
   for (const CallArgument& argument : arguments) {
     const bool is_positional =
@@ -52,6 +62,8 @@ bool evaluate_arguments(Context& context, Frame& frame, const Expr& expr, Invoca
       context.range = context.program.expressions[argument.value].range;
       if (kind == ArgumentKind::spread_named) {
         spread_attributes(context, call, value);
+      } else if (expr.kind == ExprKind::call_operator && argument.key == no_index) {
+        listed = output_count(context, *call.op, value);
       } else if (expr.kind == ExprKind::call_operator) {
         call.set({argument.key, context.program[call.op->parameters[argument.key].name], value});
       } else {
@@ -107,16 +119,17 @@ Value evaluate_operator_call(Context& context, Frame& frame, const Expr& expr,
   const Value op = evaluate_operator(context, frame, expr);
   if (op.is_unknown()) return op;
   Invocation call{&op.as_operator(), op.has(Value::own_meaning)};
-  if (!evaluate_arguments(context, frame, expr, call)) return Value::unknown();
+  std::uint32_t listed = 0;
+  if (!evaluate_arguments(context, frame, expr, call, listed)) return Value::unknown();
   context.range = expr.range;
-  const std::uint32_t wanted = wanted_results & ~unpacking;
+  const std::uint32_t wanted = listed > 0 ? listed : wanted_results & ~unpacking;
   call.result_count = possible_results(context, *call.op, wanted);
   const Values results = invoke(context, call);
   if (results.empty()) return Value::unknown();
   // Unpacking a call with one fixed result indexes that result: `let (n, c) = Shape(x)`.
   const bool as_list =
       (wanted_results & unpacking) != 0 ? possible_results(context, *call.op, 2) > 1 : wanted > 1;
-  if (!as_list) return results.front();
+  if (!as_list && listed == 0) return results.front();
   return context.list(view(results).first(std::min<std::size_t>(wanted, results.size())))
       .with(Value::results);
 }

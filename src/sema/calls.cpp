@@ -65,7 +65,8 @@ ExprId ExpressionCompiler::call_operator(Ref node, std::uint32_t op) {
     open_inputs |= argument.is(Kind::spread);
     open_attributes |= argument.is(Kind::spread_named);
     if (items[i].kind == ArgumentKind::positional) signature.give_position(position++, argument);
-    if (items[i].kind != ArgumentKind::named) continue;
+    // `outputs=n` names no parameter: it asks for a list of n results.
+    if (items[i].kind != ArgumentKind::named || argument[0].text() == "outputs") continue;
     const auto parameter = signature.give_name(argument[0]);
     if (!parameter) continue;
     items[i].key = *parameter;
