@@ -3,9 +3,10 @@
 import subprocess
 import sys
 
-import judge
 import onnx
 import pytest
+
+import judge
 from conftest import ROOT
 
 
