@@ -99,7 +99,14 @@ class Driver final : MatchHandler {
                                try_rules(node, rules, worklist);
         if (has_fired) worklist.note(editor_.changes());
       }
-    } while (worklist.start_round());
+    } while (worklist.start_round() || merge_late_constants(worklist));
+  }
+
+  // A constant that was made for an output, or outside a body, can have a twin that is older.
+  bool merge_late_constants(Worklist& worklist) {
+    if (duplicates_ == nullptr || progress_.rewrites() == tidied_at_) return false;
+    tidy_constants(false, &worklist);
+    return worklist.start_round();
   }
 
   void remove_dead_nodes(const std::vector<NodeId>& nodes) {
@@ -112,7 +119,7 @@ class Driver final : MatchHandler {
     }
   }
 
-  void tidy_constants(bool removes_dead) {
+  void tidy_constants(bool removes_dead, Worklist* worklist = nullptr) {
     for (std::uint32_t region = 0; region < graph_.region_count(); ++region) {
       for (const ValueId constant : graph_[RegionId{region}].constants) {
         if (graph_[constant].life != Life::live) continue;
@@ -125,9 +132,11 @@ class Driver final : MatchHandler {
             progress_.cause_of(is_dead ? Service::dead_nodes : Service::duplicates);
         if (may_rewrite() && editor_.remove_constant(rewrite_for(cause), constant, twin)) {
           progress_.record(cause, NodeId::none, {});
+          if (worklist != nullptr) worklist->note(editor_.changes());
         }
       }
     }
+    tidied_at_ = progress_.rewrites();
   }
 
   bool commit(std::uint32_t cause) {
@@ -225,6 +234,7 @@ class Driver final : MatchHandler {
   Editor editor_;
   Progress progress_;
   Duplicates* duplicates_ = nullptr;
+  std::uint64_t tidied_at_ = 0;  // the count of rewrites when constants were last merged
   std::vector<bool> has_warned_;
   RunResult result_;
 };
