@@ -61,6 +61,7 @@ configure_file(
 
 if get_option('command')
   subdir('src/cli')
+  subdir('src/repl')
   graft_command = executable(
     'graft',
     cli_sources,

@@ -53,6 +53,7 @@ struct FindOptions {
   std::size_t limit = std::numeric_limits<std::size_t>::max();
   /// Set it from any thread to make the search throw Error.
   const std::atomic<bool>* cancel = nullptr;
+  NodeId root = NodeId::none;  ///< If set, the only node to try.
 };
 
 /// A match counts whether or not its nodes could be removed. The graph only gains inferred types.

@@ -22,6 +22,7 @@ std::unique_ptr<Command> apply_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> explain_command();
 std::unique_ptr<Command> find_command();
+std::unique_ptr<Command> repl_command();
 std::unique_ptr<Command> show_command();
 std::unique_ptr<Command> why_command();
 std::unique_ptr<Command> test_command();

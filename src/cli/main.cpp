@@ -27,6 +27,7 @@ constexpr Subcommand subcommands[] = {
     {"show", "Summarize a model", show_command},
     {"check", "Compile packs and report their errors", check_command},
     {"test", "Run the tests of packs", test_command},
+    {"repl", "Try patterns and rules on a model, one at a time", repl_command},
 };
 
 std::string overview() {

@@ -107,6 +107,17 @@ Pack compile_query(const Dialect& dialect, std::string_view text,
   return finish(compiler, dialect, "query");
 }
 
+Pack compile_beside(const Dialect& dialect, const SourceFile& source,
+                    std::span<const std::string> packs, const PackOptions& options) {
+  Compiler compiler(dialect.library(), options);
+  std::vector<Module*> used;
+  for (const std::string& pack : packs) used.push_back(&compiler.loader.load(pack));
+  Module& root =
+      compiler.loader.load(std::filesystem::path(source.name).stem().string(), {&source, 1}, used);
+  compiler.compile_pack(root);
+  return finish(compiler, dialect, root.name);
+}
+
 Pack compile_expression(const Dialect& dialect, std::string_view text,
                         std::span<const std::string> packs, const PackOptions& options,
                         std::span<const SourceFile> definitions) {
@@ -136,11 +147,7 @@ Pack Pack::load(const Dialect& dialect, std::string_view path_or_name, const Pac
 }
 
 Pack Pack::compile(const Dialect& dialect, const SourceFile& source, const PackOptions& options) {
-  Compiler compiler(dialect.library(), options);
-  Module& root =
-      compiler.loader.load(std::filesystem::path(source.name).stem().string(), {&source, 1});
-  compiler.compile_pack(root);
-  return finish(compiler, dialect, root.name);
+  return compile_beside(dialect, source, {}, options);
 }
 
 const std::string& Pack::name() const { return state_->name; }

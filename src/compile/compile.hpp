@@ -30,6 +30,10 @@ Pack compile_query(const Dialect& dialect, std::string_view text,
                    std::span<const std::string> packs = {}, const PackOptions& options = {},
                    std::span<const SourceFile> definitions = {});
 
+/// As Pack::compile, for a text that sees the definitions of `packs` as if it used them.
+Pack compile_beside(const Dialect& dialect, const SourceFile& source,
+                    std::span<const std::string> packs, const PackOptions& options = {});
+
 /// A pack whose last Function takes no arguments and returns the expression `text`.
 Pack compile_expression(const Dialect& dialect, std::string_view text,
                         std::span<const std::string> packs = {}, const PackOptions& options = {},

@@ -141,7 +141,7 @@ std::string to_dot(const Matches& matches, const Host& host) {
   std::string out = R"(digraph matches {
   graph [fontname=Helvetica, color=gray70, labeljust=l];
   node [fontname=Helvetica, fontsize=10, shape=box, style="rounded,filled", fillcolor=white,
-        color=gray60, fontcolor=gray35];
+        color=gray60, fontcolor=gray35, ordering=in];
   edge [fontname=Helvetica, fontsize=9, color=gray40, fontcolor=gray40];
 )";
   for (std::size_t i = 0; i < matches.found.size(); ++i) {

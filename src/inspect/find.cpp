@@ -65,7 +65,8 @@ class Finder final : MatchHandler {
   Matches run() {
     Matcher matcher(context_);
     RuleIndex index(context_, {0});
-    for (const NodeId node : all_nodes(context_.graph)) {
+    const bool tries_all = options_.root == NodeId::none;
+    for (const NodeId node : tries_all ? all_nodes(context_.graph) : std::vector{options_.root}) {
       check_cancel(options_.cancel);
       context_.begin(context_.graph[node].region, node);
       if (index.candidates(node).empty()) continue;

@@ -8,6 +8,8 @@ engine_sources += files(
   'history_reader.cpp',
   'history_writer.cpp',
   'lookup.cpp',
+  'node_text.cpp',
+  'pattern_text.cpp',
   'reasons.cpp',
   'recorder.cpp',
   'records.cpp',

@@ -30,6 +30,7 @@ struct ProvenanceRecorder::State {
   void rename(History::Name& name, std::string_view now, std::uint32_t former_of = no_index);
   void note_stack_trace(NodeId node);
   std::uint32_t pass_of(const Rewrite& rewrite);
+  void note_sources(const Rewrite& rewrite);
   void note_constants_read(const Rewrite& rewrite);
   /// True the first time that it is asked about an entity since `stamp` was last raised.
   bool is_first(std::uint32_t entity) {
@@ -46,7 +47,7 @@ struct ProvenanceRecorder::State {
   // The rewrite under way.
   std::array<std::vector<std::uint32_t>, History::part_count> parts;
   std::vector<ValueId> new_constants;
-  std::vector<NodeId> new_nodes;
+  std::vector<NodeId> new_nodes, old_nodes;
   bool gives_constant = false;
   std::vector<std::uint32_t> stamps;
   std::uint32_t stamp = 0;
@@ -156,6 +157,23 @@ std::uint32_t ProvenanceRecorder::State::pass_of(const Rewrite& rewrite) {
   }
 }
 
+// The replacement also stands for the nodes that it leaves unused, such as `shared` ones.
+void ProvenanceRecorder::State::note_sources(const Rewrite& rewrite) {
+  const Graph& graph = host->graph();
+  for (const NodeId node : rewrite.sources) {
+    is_first(entity_of(node));
+    parts[History::from].push_back(entity_of(node));
+  }
+  if (rewrite.sources.empty() || parts[History::replace].empty()) return;
+  for (const std::uint32_t entity : parts[History::create]) is_first(entity);
+  for (const NodeId node : old_nodes) {
+    if (graph[node].region == graph[rewrite.sources.front()].region &&
+        graph[node].operand_count > 0 && is_first(entity_of(node))) {
+      parts[History::from].push_back(entity_of(node));
+    }
+  }
+}
+
 // A constant that the replacement passes on as it is did not go into a new one.
 void ProvenanceRecorder::State::note_constants_read(const Rewrite& rewrite) {
   const Graph& graph = host->graph();
@@ -230,6 +248,7 @@ void ProvenanceRecorder::value_replaced(const Rewrite& rewrite, ValueId from, Va
 
 void ProvenanceRecorder::node_erased(const Rewrite& /*rewrite*/, NodeId node) {
   state_->parts[History::remove].push_back(state_->entity_of(node));
+  state_->old_nodes.push_back(node);
 }
 
 void ProvenanceRecorder::constant_erased(const Rewrite& /*rewrite*/, ValueId value) {
@@ -239,9 +258,7 @@ void ProvenanceRecorder::constant_erased(const Rewrite& /*rewrite*/, ValueId val
 void ProvenanceRecorder::finished(const Rewrite& rewrite) {
   State& state = *state_;
   History& history = state.history;
-  for (const NodeId node : rewrite.sources) {
-    state.parts[History::from].push_back(state.entity_of(node));
-  }
+  state.note_sources(rewrite);
   for (const ValueId constant : state.new_constants) {
     history.entities[state.entity_of(constant)].name =
         history.add(state.host->value_name(constant));
@@ -258,6 +275,7 @@ void ProvenanceRecorder::finished(const Rewrite& rewrite) {
   history.steps.push_back(step);
   state.new_constants.clear();
   state.new_nodes.clear();
+  state.old_nodes.clear();
   state.gives_constant = false;
   ++state.stamp;
 }
