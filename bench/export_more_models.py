@@ -130,8 +130,48 @@ class UNetBlock(torch.nn.Module):
 
 
 def torch_encoder() -> torch.nn.Module:
-    layer = torch.nn.TransformerEncoderLayer(32, 4, 64, activation="gelu", norm_first=True)
+    layer = torch.nn.TransformerEncoderLayer(32, 4, 64, activation="gelu", batch_first=True)
     return torch.nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
+
+
+class HandWritten(torch.nn.Module):
+    """Attention as people write it themselves, in four ways."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.norms = torch.nn.ModuleList(torch.nn.LayerNorm(32, bias=False) for _ in range(4))
+        self.packs = torch.nn.ModuleList(torch.nn.Linear(32, 96) for _ in range(4))
+        self.register_buffer("seen", torch.ones(64, 64).tril().view(1, 1, 64, 64))
+
+    def attend(self, way: int, packed: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        batch, length, _ = packed.shape
+        q, k, v = packed.view(batch, length, 3, 4, 8).permute(2, 0, 3, 1, 4).unbind(0)
+        if way == 0:
+            return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        if way == 1:
+            scores = torch.einsum("bhid,bhjd->bhij", q, k) * 0.25
+            scores = scores - scores.amax(-1, keepdim=True)
+            return torch.einsum("bhij,bhjd->bhid", scores.softmax(-1), v)
+        scores = q @ k.transpose(-2, -1) / 8**0.5
+        if way == 2:
+            seen = self.get_buffer("seen")[:, :, :length, :length]
+            return scores.masked_fill(seen == 0, -torch.inf).softmax(-1) @ v
+        return scores.masked_fill(mask[:, None, None] == 0, -1e9).softmax(-1) @ v
+
+    def forward(self, x: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        for way, (norm, pack) in enumerate(zip(self.norms, self.packs, strict=True)):
+            x = x + self.attend(way, pack(norm(x)), mask).transpose(1, 2).flatten(2)
+        return x
+
+
+def hand_written() -> Export:
+    inputs = {"x": torch.randn(2, 7, 32), "attention_mask": tokens()["attention_mask"]}
+    return Export(HandWritten(), inputs, dict.fromkeys(inputs, TOKENS), HandWritten.__call__)
+
+
+def with_fixed_sizes(export: Export) -> Export:
+    export.dynamic = {name: {} for name in export.inputs}
+    return export
 
 
 def bart() -> torch.nn.Module:
@@ -175,6 +215,16 @@ MODELS: dict[str, Callable[[], Export]] = {
     "torch-encoder": lambda: signal(torch_encoder(), 3, 32),
     "roberta-f16": lambda: text(build("roberta", "sdpa", **SMALL), half=True, opset=14),
     "vit-qdq": lambda: vision("vit", "eager", quantized=True),
+    "hand-written": hand_written,
+    "hand-written-fixed": lambda: with_fixed_sizes(hand_written()),
+    "mistral-fixed": lambda: with_fixed_sizes(text(build("mistral", "sdpa", **GROUPED))),
+    "opt": lambda: text(build("opt", "eager", ffn_dim=64, word_embed_proj_dim=32, **SMALL)),
+    "mpt": lambda: text(build("mpt", "eager", **SMALL), opset=14),
+    "cohere": lambda: text(build("cohere", "sdpa", **GROUPED), opset=14),
+    "phi3": lambda: text(build("phi3", "sdpa", **GROUPED)),
+    "gpt-neo-f16": lambda: text(
+        build("gpt_neo", "eager", attention_types=[[["global", "local"], 1]], **SMALL), half=True
+    ),
 }
 
 
