@@ -220,7 +220,6 @@ MODELS: dict[str, Callable[[], Export]] = {
     "mistral-fixed": lambda: with_fixed_sizes(text(build("mistral", "sdpa", **GROUPED))),
     "opt": lambda: text(build("opt", "eager", ffn_dim=64, word_embed_proj_dim=32, **SMALL)),
     "mpt": lambda: text(build("mpt", "eager", **SMALL), opset=14),
-    "cohere": lambda: text(build("cohere", "sdpa", **GROUPED), opset=14),
     "phi3": lambda: text(build("phi3", "sdpa", **GROUPED)),
     "gpt-neo-f16": lambda: text(
         build("gpt_neo", "eager", attention_types=[[["global", "local"], 1]], **SMALL), half=True

@@ -141,11 +141,24 @@ Value opset(Context& context, std::span<const Value> arguments) {
   return version ? Value::integer(*version) : Value::none();
 }
 
+Value characters(Context& context, std::string_view text) {
+  context.spend(text.size());
+  Values items;
+  while (!text.empty()) {
+    std::size_t width = 1;
+    while (width < text.size() && (text[width] & 0xC0) == 0x80) ++width;  // UTF-8 goes on
+    items.push_back(Value::text(text.substr(0, width)));
+    text.remove_prefix(width);
+  }
+  return context.list(view(items));
+}
+
 Value list(Context& context, Value value) {
   if (value.is_tensor() && !context.is_sequence(value)) {
     return plain_elements(context, value).value_or(Value::unknown());
   }
   if (value.is_number()) return value;
+  if (value.is(Kind::text)) return characters(context, value.as_text());
   const auto items = fixed_items(context, value);
   return items ? Value::list(*items) : Value::unknown();
 }

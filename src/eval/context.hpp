@@ -52,6 +52,11 @@ enum class Word : std::uint8_t {
 };
 // clang-format on
 
+struct MatchedNode {
+  NodeId node;
+  bool shared;
+};
+
 class Context {
  public:
   Context(const Pack& pack, Host& host);
@@ -127,8 +132,9 @@ class Context {
   SourceRange range;                 // what is being evaluated
   SourceRange unknown_range;         // what was last found to be unknown
   std::vector<CallSite> calls;
-  std::vector<ValueId> witnesses;  // values whose sizes or elements were read
-  std::vector<ValueId> watched;    // values whose users were counted
+  std::vector<ValueId> witnesses;                     // values whose sizes or elements were read
+  const std::vector<MatchedNode>* matched = nullptr;  // so far, if a rule is being matched
+  std::vector<ValueId> watched;                       // values whose users were counted
   std::uint64_t steps = 0, arithmetic_steps = 0;
   int depth = 0;
   std::vector<Value> params;  // unset until first read

@@ -40,7 +40,16 @@ class SizeBuilder {
     const auto shaped = [&](Value number) { return as_list ? context_.list({number}) : number; };
     if (size.is_unknown()) return Value::unknown();
     if (size.is_fixed()) return to_tensor(context_, shaped(Value::of(size)), DType::i64);
-    if (const Place place = find(size)) return read(place, shaped(Value::integer(place.position)));
+    Place place = find(size);
+    if (!place) {
+      if (const Value joined = from_parts(size, as_list); !joined.is_unknown()) return joined;
+      place = find(size, true);
+    }
+    return place ? read(place, shaped(Value::integer(place.position))) : Value::unknown();
+  }
+
+ private:
+  Value from_parts(Dim size, bool as_list) {
     const DimParts parts = context_.dims.parts(size);
     if (parts.kind == DimParts::Kind::symbol) return Value::unknown();
     const Value left = one(parts.left, as_list);
@@ -48,7 +57,15 @@ class SizeBuilder {
     return left.is_unknown() || right.is_unknown() ? Value::unknown() : join(parts, left, right);
   }
 
- private:
+  // Reading a size from such a value would keep alive what the rule means to replace.
+  bool is_dropped(ValueId value) const {
+    const auto drops = [&](MatchedNode matched) {
+      return !matched.shared && matched.node == graph_[value].producer;
+    };
+    return context_.matched != nullptr &&
+           std::any_of(context_.matched->begin(), context_.matched->end(), drops);
+  }
+
   // A list that holds a size known only from that list is used as it is. Taking it apart to join
   // it again would give a rule something new to match each time.
   ValueId find_whole(std::span<const Value> sizes) {
@@ -124,7 +141,7 @@ class SizeBuilder {
   }
 
   // The graph's inputs come first, so that all readers of a size end up sharing one Shape.
-  Place find(Dim size) {
+  Place find(Dim size, bool among_dropped = false) {
     const RegionId root = graph_[context_.region].root;
     context_.spend(graph_[root].inputs.size() + context_.witnesses.size());
     for (const ValueId input : graph_[root].inputs) {
@@ -136,7 +153,8 @@ class SizeBuilder {
     for (const bool is_element : {false, true}) {
       for (const ValueId witness : context_.witnesses) {
         if (!graph_.encloses(graph_[witness].region, context_.region)) continue;
-        if (const Place place = find_near(witness, is_element, size)) return place;
+        const Place place = find_near(witness, is_element, size);
+        if (place && (among_dropped || !is_dropped(place.value))) return place;
       }
     }
     return {};

@@ -26,6 +26,7 @@ bool Matcher::run(const Rule& rule, NodeId node, MatchHandler& handler) {
   choices_.clear();
   roots_.clear();
   nodes_.clear();
+  const Scoped<const std::vector<MatchedNode>*> matched(context_.matched, &nodes_);
   rule_ = &rule;
   next_ = rule.code.first;
   steps_ = 0;

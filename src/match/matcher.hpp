@@ -10,11 +10,6 @@
 
 namespace graft {
 
-struct MatchedNode {
-  NodeId node;
-  bool shared;
-};
-
 struct Match {
   const Rule& rule;
   std::span<Value> registers;
