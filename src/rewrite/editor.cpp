@@ -47,6 +47,8 @@ bool Editor::commit(Rewrite rewrite, Plan& plan, Duplicates* duplicates) {
   for (std::size_t i = 0; i < plan.root_count; ++i) {
     const NodeId root = plan.sources[i];
     if (graph_[root].life == Life::live && is_unused(root)) erase_node(root);
+    // A root that was rewritten to itself may match again, with other nodes.
+    if (graph_[root].life == Life::live) changes_.rewired.push_back(root);
   }
   finish();
   return true;

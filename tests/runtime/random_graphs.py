@@ -43,7 +43,9 @@ class Builder:
 
     def node(self, op: str, *inputs: str, **attributes: object) -> str:
         name = f"v{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, inputs, [name], None, None, None, None, **attributes))
+        self.nodes.append(
+            helper.make_node(op, inputs, [name], None, None, None, None, **attributes)
+        )
         return name
 
     def since(self, opset: int, op: str, x: str, **lists: list[int]) -> str:
@@ -205,7 +207,10 @@ def random_model(seed: int) -> onnx.ModelProto:
         builder.nodes,
         f"random_{seed}",
         [helper.make_tensor_value_info("x", TensorProto.FLOAT, declared)],
-        [helper.make_tensor_value_info(v.name, TensorProto.FLOAT, [None] * v.rank) for v in outputs],
+        [
+            helper.make_tensor_value_info(v.name, TensorProto.FLOAT, [None] * v.rank)
+            for v in outputs
+        ],
         builder.weights,
     )
     opsets = [helper.make_opsetid("", builder.opset)]

@@ -115,7 +115,9 @@ def test_no_claim_contradicts_an_operator_case(infer):
             continue
         forget_declared_types(model)
         as_inputs = infer(model)
-        for value, tensor in zip(graph.input, tensors(case, "input", len(graph.input)), strict=True):
+        for value, tensor in zip(
+            graph.input, tensors(case, "input", len(graph.input)), strict=True
+        ):
             tensor.name = value.name
             graph.initializer.append(tensor)
         del graph.input[:]
