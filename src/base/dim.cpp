@@ -98,7 +98,7 @@ bool DimTable::State::contains(Kind kind, Dim whole, Dim part) const {
   return parts && (contains(kind, parts->left, part) || contains(kind, parts->right, part));
 }
 
-Dim DimTable::State::divide_by_number(Polynomial dividend, std::int64_t divisor) {
+Dim DimTable::State::divide_by_number(const Polynomial& dividend, std::int64_t divisor) {
   if (!dividend.is_valid()) return {};
   Polynomial whole;
   Polynomial rest;

@@ -35,6 +35,9 @@ class Polynomial {
   Polynomial(std::int64_t number) { add(Term{number, {}}); }
   Polynomial(const Term& term) { add(term); }
   explicit Polynomial(std::span<const Term> terms) : terms_(terms.begin(), terms.end()) {}
+  // The terms are mostly stored inline, where a move is a copy that must not fail.
+  Polynomial(const Polynomial&) = default;
+  Polynomial& operator=(const Polynomial&) = default;
   static Polynomial invalid();
 
   bool is_valid() const { return is_valid_; }

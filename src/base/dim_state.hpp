@@ -51,7 +51,7 @@ struct DimTable::State {
   std::optional<DimParts> as(Kind kind, Dim dim) const;
   std::uint32_t weight(std::span<const Term> terms) const;
   bool is_named(Dim dim) const;
-  Dim divide_by_number(Polynomial dividend, std::int64_t divisor);
+  Dim divide_by_number(const Polynomial& dividend, std::int64_t divisor);
   Dim divide(Dim a, Dim b);
   Dim extreme(Kind kind, Dim a, Dim b);
   Dim broadcast(Dim a, Dim b);

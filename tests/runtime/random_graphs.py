@@ -70,7 +70,7 @@ class Builder:
         return self.node("Concat", *map(self.size, numbers), axis=0)
 
     def make_reshape(self, x: Value) -> Value:
-        shape = list(x.shape) + [1]
+        shape = [*x.shape, 1]
         if self.random.random() < 0.3:
             self.random.shuffle(shape)
         for _ in range(self.random.randint(0, min(2, x.rank))):

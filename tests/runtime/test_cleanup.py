@@ -43,7 +43,7 @@ def count(model, op_type=None):
     return sum(op_type in (None, node.op_type) for node in all_nodes(model.graph))
 
 
-@pytest.mark.parametrize("pack", ["std.cleanup"])
+@pytest.mark.parametrize("pack", ["std.cleanup", "std.fuse", "std.ort"])
 @pytest.mark.parametrize("trap", TRAPS, ids=lambda path: path.stem)
 def test_a_trap_is_not_sprung(rewrite, pack, trap):
     before = judge.load(str(trap))

@@ -139,7 +139,8 @@ def ints(*numbers):
 BOUNDS = [0, 1, -1, 3, -3, 2**63 - 1, -(2**63)]
 PRELUDE = """
     a = Shape<end=1>(x) b = Shape<start=1, end=2>(x) ab = Mul(a, b) minus = Neg(b) gap = Sub(a, b)
-    zero = Constant<value_ints=[0]>() two = Constant<value_ints=[2]>() rest = Constant<value_ints=[-1]>()
+    zero = Constant<value_ints=[0]>() two = Constant<value_ints=[2]>()
+    rest = Constant<value_ints=[-1]>()
 """
 ENTRIES = ["a", "b", "ab", "gap", "zero", "two", "rest"]
 EDGES = [
