@@ -42,22 +42,28 @@ graft_dep = declare_dependency(
 )
 meson.override_dependency('graft', graft_dep)
 
-install_subdir('include/graft', install_dir: get_option('includedir'))
-import('pkgconfig').generate(
-  name: 'graft',
-  description: 'A rule language for rewriting computation graphs',
-  libraries: ['-L${libdir}', '-lgraft'],
-  requires: ['fmt', 'libutf8proc'],
-)
-configure_file(
-  input: 'tools/graftConfig.cmake.in',
-  output: 'graftConfig.cmake',
-  configuration: {
-    'libdir': get_option('prefix') / get_option('libdir'),
-    'includedir': get_option('prefix') / get_option('includedir'),
-  },
-  install_dir: get_option('libdir') / 'cmake/graft',
-)
+if get_option('library')
+  install_subdir('include/graft', install_dir: get_option('includedir'))
+  import('pkgconfig').generate(
+    name: 'graft',
+    description: 'A rule language for rewriting computation graphs',
+    libraries: ['-L${libdir}', '-lgraft'],
+    requires: ['fmt', 'libutf8proc'],
+  )
+  configure_file(
+    input: 'tools/graftConfig.cmake.in',
+    output: 'graftConfig.cmake',
+    configuration: {
+      'libdir': get_option('prefix') / get_option('libdir'),
+      'includedir': get_option('prefix') / get_option('includedir'),
+    },
+    install_dir: get_option('libdir') / 'cmake/graft',
+  )
+endif
+
+if get_option('python')
+  subdir('src/python')
+endif
 
 if get_option('command')
   subdir('src/cli')

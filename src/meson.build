@@ -38,7 +38,7 @@ graft_lib = library(
   link_whole: [compiler_lib, kernels_lib],
   include_directories: private_includes,
   dependencies: private_deps + (is_static ? [] : linked_deps),
-  install: true,
+  install: get_option('library'),
 )
 graft_internal_dep = declare_dependency(
   link_with: graft_lib,

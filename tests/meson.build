@@ -2,7 +2,7 @@ doctest_dep = dependency('doctest')
 test_main = static_library('test-main', 'main.cpp', dependencies: doctest_dep)
 
 # Each folder is one test program.
-foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx', 'embed']
+foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx', 'embed', 'inspect']
   test_sources = []
   subdir(suite)
   test(
@@ -33,3 +33,15 @@ test(
   depends: built,
   timeout: 600,
 )
+
+if get_option('python')
+  programs.set('PYTHONPATH', meson.project_build_root() / 'src/python', meson.current_source_dir() / 'cli')
+  test(
+    'python',
+    python,
+    args: ['-m', 'unittest', 'discover', '--start-directory', meson.current_source_dir() / 'python'],
+    env: programs,
+    depends: [graft_command, python_module],
+    timeout: 600,
+  )
+endif

@@ -17,16 +17,17 @@ void add_settings(PackArguments& arguments, Parameters& parameters) {
   parameters.push_back({"-D,--define", &arguments.definitions, "Set a param", "NAME=VALUE"});
 }
 
-void require_params(const PackOptions& options, std::span<const Pack> packs) {
+}  // namespace
+
+void require_params(const PackOptions& options, std::span<const Pack> packs,
+                    std::string_view option) {
   if (options.params.empty()) return;
   std::vector<std::string> known;
   for (const Pack& pack : packs) {
     for (std::string& name : pack.param_names()) known.push_back(std::move(name));
   }
-  for (const auto& param : options.params) require_known("-D", "param", param.first, known);
+  for (const auto& param : options.params) require_known(option, "param", param.first, known);
 }
-
-}  // namespace
 
 void PackArguments::add_options(Parameters& parameters, const char* help) {
   parameters.push_back({"-r,--rules", &names, help, "PACK"});
@@ -71,7 +72,7 @@ std::vector<Pack> PackArguments::load(const Dialect& dialect, const PackOptions&
       note(error.diagnostics());
     }
   }
-  if (packs.size() == names.size()) require_params(options, packs);
+  if (packs.size() == names.size()) require_params(options, packs, definition_option);
   return packs;
 }
 
@@ -83,12 +84,12 @@ std::vector<Pack> PackArguments::load(const Dialect& dialect) const {
   return packs;
 }
 
-Query PackArguments::query(const Dialect& dialect, std::string_view pattern,
-                           PackOptions options) const {
+Query PackArguments::query(const Dialect& dialect, std::string_view pattern, PackOptions options,
+                           std::span<const SourceFile> texts) const {
   // The pattern may well not call them.
   options.allow_missing_externs = true;
-  Query query(dialect, pattern, names, options);
-  require_params(options, {&query.pack(), 1});
+  Query query(dialect, pattern, names, options, texts);
+  require_params(options, {&query.pack(), 1}, definition_option);
   return query;
 }
 

@@ -149,7 +149,7 @@ class Explainer final : Observer {
     const std::string_view stage = program_[program_.stages[turn.stage].name];
     result_.notes.insert(
         result_.notes.begin(),
-        fmt::format("It runs in {}{}, on the graph as {} before that left it.",
+        fmt::format("It runs in {}{}, which starts after {}.",
                     stage.empty() ? "the pack " : fmt::format("the stage '{}' of ", stage),
                     printable(packs_[turn.pack].name()), counted(rewrites_, "rewrite")));
   }

@@ -1,0 +1,290 @@
+"""Rewrite ONNX models with rules.
+
+    model = graft.apply(model, rules=["std.cleanup", "my.rule"])
+    graft.apply("big.onnx", output="out.onnx")
+    for match in graft.find("Softmax(x)", model): ...
+
+A model is a ModelProto, its bytes or a path. Every call releases the GIL while it works.
+"""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypedDict, TypeVar, Unpack, overload
+
+from graft import _host, _native, _reports
+from graft._host import Dim, DType, Value
+from graft._native import Provenance, Record, Tensor
+from graft._reports import (
+    Diagnostic,
+    Error,
+    Explanation,
+    Location,
+    Match,
+    Miss,
+    Note,
+    Reason,
+    RuleWarning,
+)
+
+__all__ = [
+    "DType",
+    "Diagnostic",
+    "Dim",
+    "Error",
+    "Explanation",
+    "Location",
+    "Match",
+    "Miss",
+    "Note",
+    "Pack",
+    "Provenance",
+    "Reason",
+    "Record",
+    "Result",
+    "RuleWarning",
+    "Tensor",
+    "Value",
+    "apply",
+    "draw",
+    "explain",
+    "find",
+    "run",
+    "show",
+]
+__version__ = _native.version
+
+
+class _Message(Protocol):
+    """What graft needs of a ModelProto."""
+
+    def SerializeToString(self) -> bytes: ...
+    @classmethod
+    def FromString(cls, data: bytes, /) -> Self: ...
+
+
+_M = TypeVar("_M", bound=_Message)
+_Path = str | os.PathLike[str]
+_Bytes = bytes | bytearray | memoryview
+_Model = _Message | _Bytes | _Path
+
+
+class _PackOptions(TypedDict, total=False):
+    params: Mapping[str, Any]
+    externs: Mapping[str, Callable[..., Any]]
+    search_path: _Path | Iterable[_Path]
+
+
+class _RunOptions(_PackOptions, total=False):
+    opset: int | None
+    disable: str | Iterable[str]
+
+
+class _ApplyOptions(_RunOptions, total=False):
+    max_rewrites: int | None
+    provenance: _Path | None
+
+
+class Pack:
+    """Compiled rules. Immutable, and safe to use from many threads at once."""
+
+    def __init__(self, text: str, name: str = "<string>", **options: Unpack[_PackOptions]) -> None:
+        """Compiles rule text. `name` stands for its file in reports."""
+        self._compiled = _native.compile(_rules([], **options), os.fsencode(name), text)
+        _warn(_reports.diagnostics_from(self._compiled.warnings))
+
+    @classmethod
+    def load(cls, path_or_name: _Path, **options: Unpack[_PackOptions]) -> Self:
+        """Compiles a file, a folder or a dotted name such as "std.cleanup"."""
+        pack = cls.__new__(cls)
+        pack._compiled = _native.compile(_rules([], **options), os.fsencode(path_or_name), None)
+        _warn(_reports.diagnostics_from(pack._compiled.warnings))
+        return pack
+
+    @property
+    def name(self) -> str:
+        return self._compiled.name
+
+    @property
+    def rule_names(self) -> list[str]:
+        return self._compiled.rule_names
+
+    def __repr__(self) -> str:
+        return f"<graft.Pack {self.name}>"
+
+
+_Packs = Pack | _Path | Iterable[Pack | _Path]
+
+
+@dataclass(frozen=True)
+class Result:
+    """What `run` did. `finished` is false if `max_rewrites` stopped it."""
+
+    model: Any
+    firings: dict[str, int]
+    finished: bool
+    warnings: list[Diagnostic]
+    provenance: Provenance | None
+
+    @property
+    def rewrites(self) -> int:
+        return sum(self.firings.values())
+
+
+def _several(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike | Pack) else list(given)
+
+
+def _literal(value: Any) -> str:
+    """As it is written in a rule."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, DType | float):
+        return str(value)
+    return "none" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _rules(
+    packs: _Packs,
+    params: Mapping[str, Any] | None = None,
+    externs: Mapping[str, Callable[..., Any]] | None = None,
+    search_path: _Path | Iterable[_Path] = (),
+) -> _host.Rules:
+    return _host.Rules(
+        [
+            each._compiled if isinstance(each, Pack) else os.fsencode(each)
+            for each in _several(packs)
+        ],
+        [os.fsencode(folder) for folder in _several(search_path)],
+        [f"{name}={_literal(value)}" for name, value in (params or {}).items()],
+        dict(externs or {}),
+    )
+
+
+def _source(model: _Model) -> _host.Source:
+    if isinstance(model, str | os.PathLike):
+        return _host.Source(path=os.fsencode(model))
+    if isinstance(model, bytes | bytearray | memoryview):
+        return _host.Source(data=bytes(model))
+    if not hasattr(model, "SerializeToString"):
+        raise TypeError(f"a model is a ModelProto, bytes or a path, not {type(model).__name__}")
+    return _host.Source(data=model.SerializeToString())
+
+
+def _counted(name: str, number: int | None) -> int | None:
+    if number is not None and number < 0:
+        raise ValueError(f"{name} must be 0 or more, not {number}")
+    return number
+
+
+def _warn(diagnostics: list[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        warnings.warn(str(diagnostic), RuleWarning, stacklevel=3)
+
+
+def run(
+    model: _Model,
+    rules: _Packs = _native.default_pack,
+    *,
+    output: _Path | None = None,
+    opset: int | None = None,
+    disable: str | Iterable[str] = (),
+    max_rewrites: int | None = None,
+    provenance: _Path | bool | None = None,
+    **options: Unpack[_PackOptions],
+) -> Result:
+    """As `apply`, with counts and warnings. `provenance=True` keeps it in the result."""
+    data, firings, finished, found, history = _native.apply(
+        _source(model),
+        _rules(rules, **options),
+        _several(disable),
+        _counted("opset", opset),
+        _counted("max_rewrites", max_rewrites),
+        None if output is None else os.fsencode(output),
+        None if provenance is None or isinstance(provenance, bool) else os.fsencode(provenance),
+        provenance is True,
+    )
+    parse = getattr(model, "FromString", None)
+    rewritten = parse(data) if parse and data is not None else data
+    return Result(rewritten, firings, finished, _reports.diagnostics_from(found), history)
+
+
+@overload
+def apply(
+    model: _Model, rules: _Packs = ..., *, output: _Path, **options: Unpack[_ApplyOptions]
+) -> None: ...
+@overload
+def apply(
+    model: _Bytes | _Path, rules: _Packs = ..., **options: Unpack[_ApplyOptions]
+) -> bytes: ...
+@overload
+def apply(model: _M, rules: _Packs = ..., **options: Unpack[_ApplyOptions]) -> _M: ...
+def apply(model: _Model, rules: _Packs = _native.default_pack, **options: Any) -> Any:
+    """Runs the packs in order.
+
+    With `output`, it writes that file. Otherwise it returns a new ModelProto for a ModelProto, and
+    bytes for bytes or a path.
+    """
+    if options.get("provenance") is True:
+        raise TypeError("apply takes a path for provenance; run(..., provenance=True) returns it")
+    result = run(model, rules, **options)
+    _warn(result.warnings)
+    return result.model
+
+
+def find(
+    pattern: str,
+    model: _Model,
+    rules: _Packs = (),
+    *,
+    limit: int | None = None,
+    **options: Unpack[_PackOptions],
+) -> list[Match]:
+    """Each node at which the pattern matches. It may use the definitions of `rules`."""
+    source, packs = _source(model), _rules(rules, **options)
+    found = _native.find(pattern, source, packs, _counted("limit", limit), False)
+    return _reports.matches_from(found)
+
+
+def draw(
+    pattern: str,
+    model: _Model,
+    rules: _Packs = (),
+    *,
+    limit: int | None = None,
+    **options: Unpack[_PackOptions],
+) -> str:
+    """As `find`, as a picture for Graphviz."""
+    source, packs = _source(model), _rules(rules, **options)
+    return _native.find(pattern, source, packs, _counted("limit", limit), True)
+
+
+def explain(
+    rule: str,
+    model: _Model,
+    rules: _Packs = _native.default_pack,
+    *,
+    at: str | None = None,
+    limit: int = 3,
+    opset: int | None = None,
+    disable: str | Iterable[str] = (),
+    **options: Unpack[_PackOptions],
+) -> Explanation:
+    """Where one of the packs' rules fires, and its nearest misses."""
+    data, text = _native.explain(
+        rule,
+        _source(model),
+        _rules(rules, **options),
+        _several(disable),
+        _counted("opset", opset),
+        None if at is None else at.encode(errors="surrogateescape"),
+        _counted("limit", limit) or 0,
+    )
+    return _reports.explanation_from(data, text)
+
+
+def show(model: _Model) -> str:
+    """Inputs, outputs, opsets, operator counts and sizes."""
+    return _native.show(_source(model))

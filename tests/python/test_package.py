@@ -1,0 +1,215 @@
+"""The package, with nothing but Python's own library."""
+
+import array
+import os
+import signal
+import sys
+import threading
+from contextlib import chdir, redirect_stderr
+from io import StringIO
+from unittest import mock
+
+import graft
+from support import EXAMPLE, CommandTest, chain
+
+MODEL = chain("Neg", "Abs", "Identity", "Relu")
+FUSE = "rule fuse { match Abs(Neg(x)) rewrite Abs(x) }"
+SPIN = "fn spin() { n = 0  while n < 1000000 { n += 1 }  return false }"
+
+
+class Message:
+    """Stands in for a ModelProto."""
+
+    def __init__(self, data):
+        self.data = data
+
+    def SerializeToString(self):
+        return self.data
+
+    @classmethod
+    def FromString(cls, data):
+        return cls(data)
+
+
+def operators(model):
+    return [match.target for match in graft.find("$op(*_, **_)", model)]
+
+
+class PackageTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.enterContext(chdir(self.folder))
+
+
+class Applying(PackageTest):
+    def test_every_kind_of_model_gives_what_the_command_does(self):
+        self.graft("apply", EXAMPLE, "-o", "expected.onnx")
+        expected, data = self.read("expected.onnx"), EXAMPLE.read_bytes()
+        for model in (EXAMPLE, str(EXAMPLE), data, bytearray(data), memoryview(data)):
+            self.assertEqual(graft.apply(model), expected)
+        self.assertEqual(graft.apply(Message(data)).data, expected)
+        self.assertIsNone(graft.apply(EXAMPLE, output="out.onnx"))
+        self.assertEqual(self.read("out.onnx"), expected)
+        self.assertFalse({"onnx", "numpy"} & set(sys.modules))
+
+    def test_packs_run_in_order(self):
+        self.write("lib/my/sine.rule", "rule sine { match Abs(x) rewrite Sin(x) }")
+        rules = [graft.Pack(FUSE), "std.cleanup", "my.sine"]
+        self.assertEqual(operators(graft.apply(MODEL, rules, search_path="lib")), ["Sin", "Relu"])
+        with mock.patch.dict(os.environ, GRAFT_PATH="lib"):
+            self.assertEqual(graft.Pack.load("my.sine").rule_names, ["sine"])
+        self.assertEqual(graft.apply(MODEL, rules=[]), MODEL)
+
+    def test_run_gives_counts(self):
+        rules = [graft.Pack(FUSE), "std.cleanup"]
+        result = graft.run(MODEL, rules)
+        self.assertEqual((result.firings["fuse"], result.finished), (1, True))
+        result = graft.run(MODEL, rules, max_rewrites=1)
+        self.assertEqual((result.rewrites, result.finished), (1, False))
+        self.assertNotIn("fuse", graft.run(MODEL, rules, disable="fuse").firings)
+        self.assertIn("(default)  21", graft.show(graft.apply(MODEL, opset=21)))
+
+    def test_params_are_python_values(self):
+        rule = "param p = 0 rule r { match Relu(x) let _ = print(p) where false rewrite x }"
+        self.write("my.rule", rule)
+        with redirect_stderr(StringIO()) as printed:
+            value = [1, 0.5, True, None, 'a"b', graft.DType("f16")]
+            graft.apply(MODEL, "my.rule", params={"p": value})
+        self.assertEqual(printed.getvalue(), '[1, 0.5, true, none, "a"b", f16]\n')
+
+    def test_errors(self):
+        with self.assertRaises(graft.Error) as caught:
+            graft.Pack("rule r {\n  match Rleu(x) rewrite x }", name="my.rule")
+        self.assertIn("^^^^ did you mean 'Relu'?", str(caught.exception))
+        self.assertEqual(
+            caught.exception.diagnostics[0].location, graft.Location("my.rule", 2, 9, 2, 13)
+        )
+        self.assertRaisesRegex(graft.Error, "cannot load the model", graft.apply, b"text")
+        self.assertRaisesRegex(graft.Error, "cannot load none.onnx", graft.apply, "none.onnx")
+        self.assertRaisesRegex(ValueError, "no rule 'r'", graft.apply, MODEL, disable=["r"])
+        self.assertRaisesRegex(ValueError, "no param 'p'", graft.Pack, FUSE, params={"p": 1})
+        self.assertRaisesRegex(ValueError, "0 or more", graft.apply, MODEL, max_rewrites=-1)
+        self.assertRaisesRegex(TypeError, "not int", graft.apply, 3)
+
+    def test_a_mistaken_rule_warns(self):
+        pack = graft.Pack("rule r { match Relu(x) rewrite Concat(x, x, axis=0) }")
+        with self.assertWarnsRegex(graft.RuleWarning, "another shape") as caught:
+            graft.apply(MODEL, pack)
+        self.assertEqual(caught.filename, __file__)
+
+
+class Inspecting(PackageTest):
+    def test_find(self):
+        pack = graft.Pack("pattern flipped(x) = Neg(x)")
+        (match,) = graft.find("Abs(flipped(v: _[n]))", MODEL, pack)
+        self.assertEqual((match.node, match.nodes, match["n"]), ("n1", ["n1", "n0"], 4))
+        self.assertEqual(match["v"], {"name": "v0", "type": "f32[4]"})
+        self.assertIn("digraph", graft.draw("Abs(x)", MODEL))
+
+    def test_names_that_are_not_utf8(self):
+        model = MODEL.replace(b"n0", b"\xff\0")
+        (match,) = graft.find("Neg(x)", model)
+        self.assertEqual(match.node, "\udcff\0")
+        history = graft.run(model, [], provenance=True).provenance
+        self.assertEqual(history.find(match.node)[0].name, match.node)
+
+    def test_explain(self):
+        pack = graft.Pack("rule r { match Relu(Abs(x)) rewrite x }")
+        found = graft.explain("r", MODEL, pack, at="n3")
+        reason = found.misses[0].obstacles[0][0]
+        self.assertTrue(reason.message.startswith("expected Abs, found Identity `n2`"))
+        self.assertEqual(reason.location.column, 21)
+        self.assertIn(reason.message, str(found))
+        self.assertEqual(graft.explain("r", MODEL, ["std.cleanup", pack]).fired, ["n3"])
+
+    def test_provenance(self):
+        pack = graft.Pack(FUSE, name="my.rule")
+        graft.apply(MODEL, pack, provenance="p.json")
+        saved, kept = (
+            graft.Provenance.load("p.json"),
+            graft.run(MODEL, pack, provenance=True).provenance,
+        )
+        (record,) = kept.find("v2")
+        self.assertEqual(
+            (record.pass_name, record.action), ("my.fuse (my.rule:1)", ["create", "replace"])
+        )
+        self.assertEqual([source.name for source in record.from_node], ["n1", "n0"])
+        self.assertEqual(set(saved.records()), set(kept.records()))
+        self.assertEqual(saved.why("n0"), self.graft("why", "n0", "--provenance", "p.json").stdout)
+        self.assertRaisesRegex(graft.Error, "no node or value", saved.why, "nothing")
+        with self.assertRaisesRegex(ValueError, "would overwrite the model"):
+            graft.apply(MODEL, output="same", provenance="same")
+
+
+def calling(function, clauses):
+    text = f"extern fn f(a)\nrule r {{ match Relu(x) {clauses} }}"
+    return graft.Pack(text, externs={"f": function})
+
+
+class Externs(PackageTest):
+    def test_arguments(self):
+        seen = []
+        values = '[x, tensor([[1, 2], [3, 4]], i32), f16, "s", none, 0.5, true]'
+        graft.apply(MODEL, calling(seen.extend, f"where f({values}) != none rewrite x"))
+        value, tensor, *plain = seen
+        self.assertEqual((value.name, value.dtype, value.shape), ("v3", "f32", (4,)))
+        self.assertEqual((tensor.dtype, tensor.shape), ("i32", (2, 2)))
+        self.assertEqual(tensor.tolist(), [[1, 2], [3, 4]])
+        self.assertEqual(memoryview(tensor).tolist(), tensor.tolist())
+        self.assertEqual(plain, ["f16", "s", None, 0.5, True])
+
+    def test_results(self):
+        pack = calling(
+            lambda x: (x, array.array("f", [1, 2, 3, 4])), "let (v, w) = f(x) rewrite v * w"
+        )
+        (match,) = graft.find("_ * w: const", graft.apply(MODEL, pack))
+        self.assertEqual(match["w"]["value"], [1, 2, 3, 4])
+        with self.assertRaisesRegex(graft.Error, "rules cannot take a dict"):
+            graft.apply(MODEL, calling(lambda x: {}, "rewrite f(x)"))
+
+    def test_a_value_of_an_earlier_run_is_refused(self):
+        seen = []
+        pack = calling(lambda x: seen.append(x) or seen[0], "rewrite Sin(f(x))")
+        graft.apply(MODEL, pack)
+        self.assertRaisesRegex(graft.Error, "an earlier run", graft.apply, MODEL, pack)
+
+    def test_an_exception_is_the_cause_of_the_report(self):
+        with self.assertRaisesRegex(graft.Error, "'f' failed: ZeroDivisionError") as caught:
+            graft.apply(MODEL, calling(lambda x: 1 / 0, "rewrite f(x)"))
+        self.assertIsInstance(caught.exception.__cause__, ZeroDivisionError)
+        self.assertRaises(SystemExit, graft.apply, MODEL, calling(sys.exit, "rewrite f(x)"))
+        self.assertRaisesRegex(graft.Error, "'f'", graft.Pack, "extern fn f(a)")
+
+    def test_an_extern_may_call_graft(self):
+        pack = calling(lambda x: x if operators(MODEL) else None, "rewrite Sin(f(x))")
+        self.assertIn("Sin", operators(graft.apply(MODEL, pack)))
+
+
+class Threads(PackageTest):
+    def test_one_pack_serves_many_threads(self):
+        pack, results = calling(lambda x: x, "rewrite Sin(f(x))"), []
+        threads = [
+            threading.Thread(target=lambda: results.append(graft.apply(MODEL, pack)))
+            for _ in range(8)
+        ]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        self.assertEqual(results, [graft.apply(MODEL, pack)] * 8)
+
+    def test_ctrl_c_from_a_thread_that_needs_the_gil(self):
+        pack = graft.Pack(SPIN + " rule r { match Neg(x) where spin() rewrite x }")
+        model = chain(*["Neg"] * 5000)
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.addCleanup(signal.signal, signal.SIGINT, previous)
+        for work in (
+            lambda: graft.apply(model, pack, output="out.onnx"),
+            lambda: graft.find("Neg(x) where spin()", model, pack),
+            lambda: graft.explain("r", model, pack),
+        ):
+            with self.assertRaises(KeyboardInterrupt):
+                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+                work()
+        self.assertFalse((self.folder / "out.onnx").exists())
+        self.assertEqual(operators(graft.apply(MODEL)), ["Neg", "Abs", "Relu"])
