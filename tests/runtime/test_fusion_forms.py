@@ -64,7 +64,8 @@ def attention(kind, mask, fill, shown, kv_heads, size, capped=False):
     guard = "lost = IsNaN(soft)  weights = Where(lost, nothing, soft)"
     return model(
         f"""({kind}[b, 4, s, {size}] q, {kind}[b, {kv_heads}, s, {size}] k,
-             {kind}[b, {kv_heads}, s, {size}] v, bool[{shown}] shown) => ({kind}[b, 4, s, {size}] y)""",
+             {kind}[b, {kv_heads}, s, {size}] v, bool[{shown}] shown)
+            => ({kind}[b, 4, s, {size}] y)""",
         f"""target = Shape(q)  {" ".join(steps)}
             turned = Transpose<perm = [0, 1, 3, 2]>(k_all)  dots = MatMul(q, turned)
             scaled = Mul(dots, scale)  {cap}  {MASKS[mask]}  soft = Softmax(masked)
@@ -98,7 +99,7 @@ def test_a_large_constant_causal_mask_becomes_an_attribute(rewrite, pack):
     before = model(
         "(float[b, 2, 300, 4] q, float[b, 2, 4, 300] k, float[b, 2, 300, 4] v)"
         " => (float[b, 2, 300, 4] y)",
-        "dots = MatMul(q, k)  masked = Add(dots, mask)  soft = Softmax(masked)  y = MatMul(soft, v)",
+        "dots = MatMul(q, k)  masked = Add(dots, mask)  p = Softmax(masked)  y = MatMul(p, v)",
         opset=13,
         **numbers("float", mask=np.triu(np.full((300, 300), -np.inf), 1)),
     )
@@ -111,7 +112,8 @@ def test_a_large_constant_causal_mask_becomes_an_attribute(rewrite, pack):
 @pytest.mark.parametrize("table", ["1, 1, s, 2", "b, 1, s, 2", "s, 2", "b, 2, 1, 2"])
 def test_rotary_embedding_with_each_shape_of_table(rewrite, pack, kind, table):
     before = model(
-        f"({kind}[b, 2, s, 4] x, {kind}[{table}] cos, {kind}[{table}] sin) => ({kind}[b, 2, s, 4] y)",
+        f"({kind}[b, 2, s, 4] x, {kind}[{table}] cos, {kind}[{table}] sin)"
+        f" => ({kind}[b, 2, s, 4] y)",
         """a, b = Split<axis = -1, num_outputs = 2>(x)
            ac = Mul(a, cos)  bs = Mul(b, sin)  bc = Mul(b, cos)  as = Mul(a, sin)
            front = Sub(ac, bs)  back = Add(as, bc)  y = Concat<axis = 3>(front, back)""",
