@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from corners import CORNERS
 from measure import Command, Comparison, Failed, Unavailable, geometric_mean, run_once
 from setting import HERE, Setting, Synthetic
 
@@ -161,6 +162,18 @@ def python(setting: Setting) -> Row:
     return against_plain(setting, time, 1.1)
 
 
+def corners(setting: Setting) -> Row:
+    def time(corner: str, scale: int) -> float:
+        folder = setting.work / f"{corner}-{scale}"
+        made = run_once(setting.script("corners.py", corner, str(scale), folder))
+        command: Command = [setting.build / "graft", *made.output.splitlines()]
+        return setting.time(["sh", "-c", 'exec "$@" <"$0"', folder / "input", *command], slow=True)
+
+    # Linear work gives 10, and somewhat more once it outgrows the caches; quadratic gives 100.
+    for corner in CORNERS:
+        yield Comparison(f"{corner}, 10x", time(corner, 10), "1x", time(corner, 1), "ratio", 20)
+
+
 ROWS: dict[str, Callable[[Setting], Row]] = {
     "cleanup": cleanup,
     "fusion": fusion,
@@ -174,4 +187,5 @@ ROWS: dict[str, Callable[[Setting], Row]] = {
     "batchnorm": batch_norm,
     "provenance": provenance,
     "python": python,
+    "corners": corners,
 }
