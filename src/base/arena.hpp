@@ -32,7 +32,7 @@ class Arena {
   /// Frees everything, but keeps the first block for reuse.
   void reset() {
     if (blocks_.empty()) return;
-    blocks_.resize(1);
+    if (blocks_.size() > 1) blocks_.resize(1);
     next_ = blocks_.front().get();
     end_ = next_ + first_size_;
     reserved_ = first_size_;

@@ -43,6 +43,13 @@ inline constexpr std::uint64_t created_nodes = 2'000'000;
 inline constexpr std::uint64_t created_nodes_per_node = 200;
 // How many rewrites may follow from one another in one place.
 inline constexpr std::uint32_t rewrite_generations = 20'000;
+// After the first few of those, the steps that the rest may take together.
+inline constexpr std::uint32_t free_generations = 16;
+inline constexpr std::uint64_t generation_steps = 20'000'000;
+
+// Inlining stops after this many nodes, and this many more for each node of the model.
+inline constexpr std::size_t inlined_nodes = 200'000;
+inline constexpr std::size_t inlined_nodes_per_node = 20;
 
 // Models.
 inline constexpr int subgraph_nesting = 100;

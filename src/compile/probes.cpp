@@ -139,10 +139,11 @@ class Collector {
 
   void visit_node(const Pattern& pattern, std::uint32_t levels, Conditions& out) {
     const sema::NodePattern& node = graph_.nodes[pattern.value];
-    if (node.op == no_index) return;
-    require(out, {.keys = {node.op}});
+    if (node.op != no_index) require(out, {.keys = {node.op}});
     if (levels == 0) return;
     const auto inputs = graph_[pattern.children];
+    add_unplaced(node, inputs, out);
+    if (node.op == no_index) return;
     const auto of = [&](PatternId input) {
       Conditions conditions;
       collect(input, levels - 1, conditions);
@@ -170,9 +171,29 @@ class Collector {
     }
   }
 
+  // Inputs after a star, or of an operator that may commute, have no fixed position.
+  void add_unplaced(const sema::NodePattern& node, std::span<const std::uint32_t> inputs,
+                    Conditions& out) {
+    bool is_placed = node.op != no_index;
+    for (const PatternId input : inputs) {
+      const bool is_star = graph_[input].kind == PatternKind::star;
+      is_placed &= !is_star;
+      const auto members = graph_[graph_[input].children];
+      if (is_placed || (is_star && (inputs.size() > 1 || members.size() < 2))) continue;
+      Conditions inner;
+      collect(is_star ? members[1] : input, 0, inner);
+      for (Condition& condition : inner) {
+        // A default or an attribute may stand for a constant that is no input.
+        if (!is_star && condition.allows(Probe::constant_key)) continue;
+        require(out,
+                {1, {is_star ? Probe::every_input : Probe::some_input}, std::move(condition.keys)});
+      }
+    }
+  }
+
   void add_input(const sema::NodePattern& node, std::uint32_t position, const Conditions& inner,
                  Conditions& out) const {
-    if (position > std::numeric_limits<std::uint8_t>::max()) return;
+    if (position >= Probe::every_input) return;
     for (const Condition& condition : inner) {
       if (condition.depth == 0 && condition.allows(Probe::constant_key) &&
           may_be_implied(node.op, std::min(position, node.variadic_position))) {

@@ -108,10 +108,26 @@ Value usage(Context& context, Value value, Builtin builtin) {
 // The operator that computes a value, or its inputs. Constants and graph inputs have neither.
 Value origin(Context& context, Value value, Builtin builtin) {
   if (!value.is_tensor() && !value.is_none()) context.fail("{} has no producer", kind_name(value));
+  context.has_looked_around = true;
   const NodeId node = context.is_staged(value) ? context.graph[value.id()].producer : NodeId::none;
   if (node == NodeId::none) return builtin == Builtin::producer ? Value::none() : Value::list({});
   if (builtin == Builtin::operands) return context.list(view(inputs_of(context, node)));
   return Value::of(&context.operators.of(node)).with(Value::own_meaning);
+}
+
+// Of the node that computes a value: what it has or else the default, and none without either.
+Value attribute_of(Context& context, Value value, Value name) {
+  if (!name.is(Kind::text))
+    context.fail("an attribute's name must be a string, not {}", kind_name(name));
+  if (origin(context, value, Builtin::producer).is_none()) return Value::none();
+  const Invocation call = invocation_of(context, context.graph[value.id()].producer);
+  for (const NamedValue& given : call.attributes) {
+    if (given.name == name.as_text()) return given.value;
+  }
+  const std::uint32_t parameter = context.operators.parameter_named(*call.op, name.as_text());
+  const Form form = form_of(context, context.graph[value.id()].producer);
+  if (parameter == no_index || parameter < call.op->input_count || !form) return Value::none();
+  return default_of(context, call, form, parameter);
 }
 
 // The results of the nodes that use a value.
@@ -129,6 +145,7 @@ Value consumers(Context& context, Value value) {
       if (!graph[result].omitted) results.push_back(Value::of(result));
     }
   }
+  context.has_looked_around = context.has_looked_down = true;
   return context.list(view(results));
 }
 
@@ -248,6 +265,7 @@ Value call_builtin(Context& context, Builtin builtin, std::span<const Value> arg
     case Builtin::consumers: return consumers(context, first);
     case Builtin::producer:
     case Builtin::operands: return origin(context, first, builtin);
+    case Builtin::attribute_of: return attribute_of(context, first, arguments[1]);
     case Builtin::is_const: return Value::boolean(!first.is_none() && is_known(context, first));
     case Builtin::is_float: return has_category(context, first, Category::floating);
     case Builtin::is_int: return has_category(context, first, Category::integer);
@@ -278,6 +296,11 @@ Value evaluate_builtin_call(Context& context, Frame& frame, const Expr& call) {
   const auto items = part(context.program.arguments, call.items);
   if (builtin == Builtin::known || builtin == Builtin::proven) {
     return ask(context, frame, builtin, items.front().value);
+  }
+  if (builtin == Builtin::len && items.front().kind == CallArgument::Kind::positional) {
+    const Value collection = peek(context, frame, items.front().value);
+    context.range = call.range;
+    return collection.is_unknown() ? collection : length(context, collection);
   }
   Values arguments;
   for (const CallArgument& item : items) {

@@ -188,7 +188,8 @@ Value append(Context& context, Value list, Value item) {
   // A grown list is followed by another value, unset where there is room. The first to append
   // takes that; any other copies.
   auto* items = const_cast<Value*>(list.items().data());
-  if (!list.has(Value::grown) || !items[count].is(Kind::unset)) {
+  const bool copies = !list.has(Value::grown) || !items[count].is(Kind::unset);
+  if (copies) {
     const std::span<Value> larger =
         context.allocate(std::max(count + 2, std::min(2 * count + 4, limits::list_length)));
     std::fill(std::copy(items, items + count, larger.begin()), larger.end(), Value());
@@ -196,7 +197,10 @@ Value append(Context& context, Value list, Value item) {
     items = larger.data();
   }
   items[count] = item;
-  return Value::list({items, count + 1}).with(Value::grown).with_dtype(list.noted_dtype());
+  return Value::list({items, count + 1})
+      .with(Value::grown)
+      .with(Value::owned, copies || list.has(Value::owned))
+      .with_dtype(list.noted_dtype());
 }
 
 Value pop(Context& context, Value& list) {
@@ -204,11 +208,17 @@ Value pop(Context& context, Value& list) {
     context.fail("cannot pop from {}", kind_name(list));
   if (list.is_list() && list.items().empty()) context.fail("cannot pop from an empty list");
   const Value last = index(context, list, Value::integer(-1));
-  list = list.is_list()
-             ? Value::list(list.items().first(list.items().size() - 1))
-                   .with(Value::grown)
-                   .with_dtype(list.noted_dtype())
-             : as_weak(emit(context, Word::SequenceErase, {as_weak(list, false)}), is_weak(list));
+  if (!list.is_list()) {
+    list = as_weak(emit(context, Word::SequenceErase, {as_weak(list, false)}), is_weak(list));
+    return last;
+  }
+  const auto rest = list.items().first(list.items().size() - 1);
+  const bool is_owned = list.has(Value::owned);
+  if (is_owned) const_cast<Value&>(list.items().back()) = Value();  // room for the next append
+  list = Value::list(rest)
+             .with(Value::grown)
+             .with(Value::owned, is_owned)
+             .with_dtype(list.noted_dtype());
   return last;
 }
 

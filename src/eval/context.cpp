@@ -1,7 +1,5 @@
 #include "eval/context.hpp"
 
-#include "base/limits.hpp"
-
 namespace graft {
 namespace {
 
@@ -21,41 +19,31 @@ Context::Context(const Pack& pack, Host& host)
       dims(graph.dims()),
       operators(program, graph),
       facts(*this),
-      params(program.params.size()),
-      step_limit_(limits::evaluation_steps) {}
-
-void Context::begin(RegionId where, NodeId root_node) {
+      params(program.params.size()) {
   start = graph.mark();
-  root = root_node;
-  home = region = where;
-  if (steps == 0) return;  // the last attempt failed on structure alone
+}
+
+void Context::free_scratch() {
   arena.reset();
-  tensors_.clear();
+  if (!tensors_.empty()) tensors_.clear();
   calls.clear();
   witnesses.clear();
+  has_looked_around = has_looked_down = false;
   std::fill(params.begin(), params.end(), Value());
   steps = arithmetic_steps = 0;
   tensor_bytes_ = largest_input_ = 0;
 }
 
-void Context::roll_back() {
-  if (graph.value_count() == start.values && graph.node_count() == start.nodes &&
-      graph.region_count() == start.regions) {
-    return;
-  }
-  graph.roll_back(start);
-  facts.forget_from(start.values);
-}
-
-std::span<Value> Context::allocate(std::size_t count) {
+void Context::fail_allocation(std::size_t count) const {
   if (count > limits::list_length) {
     fail("a list may have at most {} items, and this one has {}", limits::list_length, count);
   }
-  if (arena.reserved() > limits::scratch_bytes) {
-    fail("a rule may use at most {} MiB for lists and strings", limits::scratch_bytes >> 20);
-  }
-  ++steps;
-  return arena.array<Value>(count);
+  fail("a rule may use at most {} MiB for lists and strings", limits::scratch_bytes >> 20);
+}
+
+std::uint64_t Context::work() const {
+  constexpr std::size_t bytes_per_step = 64, operations_per_step = 64;
+  return steps + tensor_bytes_ / bytes_per_step + arithmetic_steps / operations_per_step;
 }
 
 Value Context::list(std::span<const Value> items) {
@@ -85,11 +73,6 @@ void Context::charge_tensor(std::size_t result_bytes, std::size_t weight_bytes) 
     fail("a rule may compute at most {} MiB of tensors, and {} times the weights that a call reads",
          limits::scratch_bytes >> 20, copies_of_a_weight);
   }
-}
-
-DType Context::dtype(Value value) {
-  const Tensor* tensor = known_tensor(value);
-  return tensor != nullptr ? tensor->dtype() : facts.type(value.id()).dtype;
 }
 
 std::optional<int> Context::rank(Value value) {
@@ -132,7 +115,7 @@ void Context::fail(std::string message) const {
 }
 
 void Context::fail_steps() const {
-  fail("a rule may take at most {} evaluation steps at one node", step_limit_);
+  fail("a rule may take at most {} evaluation steps at one node", limits::evaluation_steps);
 }
 
 }  // namespace graft

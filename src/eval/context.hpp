@@ -14,6 +14,7 @@
 #include <graft/pack.hpp>
 
 #include "base/arena.hpp"
+#include "base/limits.hpp"
 #include "eval/facts.hpp"
 #include "eval/operator_table.hpp"
 #include "eval/value.hpp"
@@ -64,11 +65,25 @@ class Context {
   Context& operator=(const Context&) = delete;
 
   /// Starts an attempt in `where`: frees the last one's scratch, and renews the limits.
-  void begin(RegionId where, NodeId root_node = NodeId::none);
+  void begin(RegionId where, NodeId root_node = NodeId::none) {
+    if (has_grown()) start = graph.mark();
+    root = root_node;
+    home = region = where;
+    if (steps != 0) free_scratch();  // most attempts fail on structure alone
+  }
   /// Forgets the drafts of this attempt.
-  void roll_back();
+  void roll_back() {
+    if (!has_grown()) return;
+    graph.roll_back(start);
+    facts.forget_from(start.values);
+  }
 
-  std::span<Value> allocate(std::size_t count);
+  std::span<Value> allocate(std::size_t count) {
+    if (count > limits::list_length || arena.reserved() > limits::scratch_bytes)
+      fail_allocation(count);
+    steps += 1 + count / items_per_step;
+    return arena.array<Value>(count);
+  }
   Value list(std::span<const Value> items);
   Value list(std::initializer_list<Value> items) { return list({items.begin(), items.size()}); }
   Value text(std::string_view characters);
@@ -84,16 +99,21 @@ class Context {
   /// A value that exists only when the model runs.
   bool is_staged(Value value) const { return value.is_graph() && !graph.constant(value.id()); }
   /// Of a tensor, computed or in the graph.
-  DType dtype(Value value);
+  DType dtype(Value value) {
+    const Tensor* tensor = known_tensor(value);
+    return tensor != nullptr ? tensor->dtype() : facts.type(value.id()).dtype;
+  }
   std::optional<int> rank(Value value);
   bool is_sequence(Value value);
   /// Fails if the host does not declare it.
   Operator& word(Word word);
 
   void spend(std::uint64_t count = 1) {
-    if ((steps += count) > step_limit_) fail_steps();
+    if ((steps += count) > limits::evaluation_steps) fail_steps();
   }
-  bool is_exhausted() const { return steps > step_limit_; }
+  /// What the attempt has cost so far, in steps.
+  std::uint64_t work() const;
+  bool is_exhausted() const { return steps > limits::evaluation_steps; }
   /// Throws Error at `range`, with the call stack.
   [[noreturn]] void fail(std::string message) const;
   template <class... Args>
@@ -132,17 +152,24 @@ class Context {
   SourceRange range;                 // what is being evaluated
   SourceRange unknown_range;         // what was last found to be unknown
   std::vector<CallSite> calls;
-  std::vector<ValueId> witnesses;                     // values whose sizes or elements were read
+  std::vector<ValueId> witnesses;  // values whose sizes or elements were read
+  std::vector<ValueId> watched;    // values whose users were counted
+  bool has_looked_around = false;  // it read nodes that its pattern does not reach
+  bool has_looked_down = false;    // it may hold values that are computed from the root
   const std::vector<MatchedNode>* matched = nullptr;  // so far, if a rule is being matched
-  std::vector<ValueId> watched;                       // values whose users were counted
   std::uint64_t steps = 0, arithmetic_steps = 0;
   int depth = 0;
   std::vector<Value> params;  // unset until first read
 
  private:
+  static constexpr std::size_t items_per_step = 16;
+  bool has_grown() const {
+    return graph.value_count() != start.values || graph.node_count() != start.nodes ||
+           graph.region_count() != start.regions;
+  }
+  void free_scratch();
+  [[noreturn]] void fail_allocation(std::size_t count) const;
   [[noreturn]] void fail_steps() const;
-
-  std::uint64_t step_limit_;
   std::deque<Tensor> tensors_;
   std::size_t tensor_bytes_ = 0, largest_input_ = 0;
   Operator* words_[static_cast<std::size_t>(Word::count)] = {};

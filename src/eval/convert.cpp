@@ -78,8 +78,6 @@ void store(Context& context, Tensor& tensor, std::int64_t index, Value number) {
 
 }  // namespace
 
-const int Nested::limit = limits::evaluation_depth;
-
 void Nested::fail(const Context& context) {
   context.fail("calls, expressions and lists may nest at most {} deep together", limit);
 }

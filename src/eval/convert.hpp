@@ -20,7 +20,7 @@ class Nested {
   ~Nested() { --context_.depth; }
 
  private:
-  static const int limit;
+  static constexpr int limit = limits::evaluation_depth;
   [[noreturn]] static void fail(const Context& context);
   Context& context_;
 };

@@ -122,7 +122,10 @@ Value evaluate_slice(Context& context, Frame& frame, const Expr& expr, Value sub
 
 Value evaluate_with_operand(Context& context, Frame& frame, const Expr& expr,
                             std::uint32_t wanted) {
-  const Value first = evaluate(context, frame, expr.a);
+  // An index that is computed could change the list, so only a plain one lets it be peeked at.
+  const bool peeks =
+      expr.kind == ExprKind::index && context.program.expressions[expr.b].kind == ExprKind::literal;
+  const Value first = peeks ? peek(context, frame, expr.a) : evaluate(context, frame, expr.a);
   if (first.is_unknown()) return first;
   context.range = expr.range;
   switch (expr.kind) {
@@ -178,9 +181,7 @@ Value evaluate_compound(Context& context, Frame& frame, const Expr& expr, std::u
 
 }  // namespace
 
-Value evaluate(Context& context, Frame& frame, ExprId id, std::uint32_t wanted_results) {
-  const Expr& expr = context.program.expressions[id];
-  if (expr.kind == ExprKind::slot) return frame.slots[expr.a];
+Value evaluate(Context& context, Frame& frame, const Expr& expr, std::uint32_t wanted_results) {
   if (expr.kind == ExprKind::literal) {
     return literal_value(context.program, context.program.literals[expr.a]);
   }

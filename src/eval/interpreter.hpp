@@ -32,7 +32,19 @@ class Frame {
 inline constexpr std::uint32_t unpacking = 1U << 31;
 
 /// An operator that gives the expression its value is built with `wanted_results`, if it can be.
-Value evaluate(Context& context, Frame& frame, ExprId id, std::uint32_t wanted_results = 1);
+Value evaluate(Context& context, Frame& frame, const Expr& expr, std::uint32_t wanted_results);
+inline Value evaluate(Context& context, Frame& frame, ExprId id, std::uint32_t wanted_results = 1) {
+  const Expr& expr = context.program.expressions[id];
+  if (expr.kind != ExprKind::slot) return evaluate(context, frame, expr, wanted_results);
+  Value& variable = frame.slots[expr.a];
+  if (variable.has(Value::owned)) variable = variable.with(Value::owned, false);
+  return variable;
+}
+/// For a caller that keeps no part of a list's storage, which then stays its variable's own.
+inline Value peek(Context& context, Frame& frame, ExprId id) {
+  const Expr& expr = context.program.expressions[id];
+  return expr.kind == ExprKind::slot ? frame.slots[expr.a] : evaluate(context, frame, expr, 1);
+}
 /// Adds the values of positional and spread arguments. False if one is unknown.
 bool evaluate_item(Context& context, Frame& frame, const CallArgument& argument, Values& values);
 

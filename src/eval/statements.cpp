@@ -17,6 +17,8 @@ bool has_returned(const Frame& frame) {
 
 // What an If or Loop must carry: the flag first, since the rest is dead or alive by it.
 State state_of(const Context& context, Frame& frame, Slice changed) {
+  // Each path starts from the same variables, so none may change a list in place.
+  for (Value& slot : frame.slots) slot = slot.with(Value::owned, false);
   State state{{&frame.returned, "the return", StagedVariable::Role::returned},
               {&frame.result, "the result", StagedVariable::Role::result}};
   for (const Variable& variable : part(context.program.variables, changed)) {
@@ -38,8 +40,9 @@ bool always_returns(const Program& program, Slice statements) {
 // A branch may assign a variable that nothing reads later, and the other must not see that.
 bool stage_branches(Context& context, Frame& frame, Value condition, Slice changed, Action then,
                     Action otherwise) {
+  const State state = state_of(context, frame, changed);
   const Values before(frame.slots.begin(), frame.slots.end());
-  return stage_if(context, condition, view(state_of(context, frame, changed)), then, [&] {
+  return stage_if(context, condition, view(state), then, [&] {
     std::copy(before.begin(), before.end(), frame.slots.begin());
     return otherwise();
   });
@@ -63,7 +66,7 @@ bool unless_returned(Context& context, Frame& frame, Slice changed, Action actio
 }
 
 bool execute_while(Context& context, Frame& frame, const Statement& loop) {
-  const auto condition = [&] { return evaluate(context, frame, loop.value); };
+  const auto condition = [&] { return peek(context, frame, loop.value); };
   const auto body = [&] { return execute(context, frame, loop.body, loop.changed); };
   while (!has_returned(frame)) {
     context.range = loop.range;

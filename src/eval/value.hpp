@@ -41,6 +41,7 @@ class Value {
     grown = 2,        // list: changed by append or pop
     results = 4,      // list: the results of one call
     own_meaning = 8,  // op: matched by `$op`, so it means what the model's opset says
+    owned = 16,       // list: only its variable sees the items, so `pop` may clear them
   };
 
   Value() = default;

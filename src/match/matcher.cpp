@@ -41,20 +41,6 @@ bool Matcher::run(const Rule& rule, NodeId node, MatchHandler& handler) {
   }
 }
 
-bool Matcher::search(MatchHandler& handler) {
-  while (!accepted_) {
-    at_ = next_++;
-    ++steps_;
-    if (step(program_.code[at_], handler)) continue;
-    if (handler.traces) {
-      if (handler.overlooks(match(), at_)) continue;
-      handler.failed(match(), at_, nullptr);
-    }
-    if (!back_track()) return false;
-  }
-  return true;
-}
-
 bool Matcher::back_track() {
   while (!choices_.empty()) {
     if (++steps_ > limits::backtracking_steps) {
@@ -102,7 +88,8 @@ NodeId Matcher::context_node(const Instruction& instruction) const {
   return instruction.d == no_index ? NodeId::none : registers_[instruction.d].as_node();
 }
 
-bool Matcher::step(const Instruction& in, MatchHandler& handler) {
+// Inlined, since saving registers would cost more than most instructions do.
+[[gnu::always_inline]] inline bool Matcher::step(const Instruction& in, MatchHandler& handler) {
   const Value subject = in.b == no_index ? Value() : registers_[in.b];
   const bool raw = has(in, flag::raw);
   switch (in.opcode) {
@@ -179,6 +166,20 @@ bool Matcher::step(const Instruction& in, MatchHandler& handler) {
     default:
       return step_list(in);
   }
+}
+
+bool Matcher::search(MatchHandler& handler) {
+  while (!accepted_) {
+    at_ = next_++;
+    ++steps_;
+    if (step(program_.code[at_], handler)) continue;
+    if (handler.traces) {
+      if (handler.overlooks(match(), at_)) continue;
+      handler.failed(match(), at_, nullptr);
+    }
+    if (!back_track()) return false;
+  }
+  return true;
 }
 
 bool Matcher::step_list(const Instruction& in) {

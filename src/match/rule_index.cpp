@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "eval/node_view.hpp"
 
@@ -89,41 +90,63 @@ RuleIndex::Filter RuleIndex::make_filter(const Table& table, const Probe& place)
   return filter;
 }
 
-// Nothing if the probe cannot tell.
-std::optional<std::uint32_t> RuleIndex::key_at(NodeId node, const Probe& place) {
+const std::uint64_t* RuleIndex::row(const Table& table, const Filter& filter, ValueId value) {
   const Graph& graph = context_.graph;
-  ValueId value = graph.result(node);
-  for (std::uint32_t step = 0; step < place.depth; ++step) {
-    if (node == NodeId::none) return Probe::other_key;
-    const std::uint32_t position = place.path[step];
-    if (position > 0 && !form_of(context_, node).is_direct) return std::nullopt;
-    const auto operands = graph.operands(node);
-    if (position >= operands.size() || operands[position] == ValueId::none) return Probe::other_key;
-    value = operands[position];
-    node = graph[value].producer;
+  std::uint32_t key = Probe::other_key;
+  if (value != ValueId::none && graph.constant(value) != nullptr) {
+    key = Probe::constant_key;
+  } else if (value != ValueId::none && graph[value].producer != NodeId::none) {
+    key = context_.operators.of(graph[value].producer).index;
   }
-  if (graph.constant(value) != nullptr) return Probe::constant_key;
-  return node == NodeId::none ? Probe::other_key : context_.operators.of(node).index;
+  const std::size_t slot = key_slot(key);
+  return &filter
+              .rows[(slot < filter.row_of_key.size() ? filter.row_of_key[slot] : 0) * table.words];
+}
+
+// Takes the rules that the filter rules out at `node` from those in the running.
+void RuleIndex::narrow(const Table& table, const Filter& filter, NodeId node) {
+  const Graph& graph = context_.graph;
+  const auto keep = [&](const std::uint64_t* passing) {
+    for (std::size_t word = 0; word < table.words; ++word) running_[word] &= passing[word];
+  };
+  ValueId value = ValueId::none;
+  for (const std::uint8_t position : std::span(filter.place.path, filter.place.depth)) {
+    const auto operands = node == NodeId::none ? std::span<const ValueId>() : graph.operands(node);
+    if (position == Probe::every_input) {
+      for (const ValueId operand : operands) {
+        if (operand != ValueId::none) keep(row(table, filter, operand));
+      }
+      return;
+    }
+    if (position == Probe::some_input) {
+      for (std::size_t word = 0; word < table.words; ++word) {
+        std::uint64_t passing = filter.rows[word];
+        for (const ValueId operand : operands) passing |= row(table, filter, operand)[word];
+        running_[word] &= passing;
+      }
+      return;
+    }
+    // An old opset may hold the input elsewhere.
+    if (position > 0 && node != NodeId::none && !form_of(context_, node).is_direct) return;
+    value = position < operands.size() ? operands[position] : ValueId::none;
+    node = value == ValueId::none ? NodeId::none : graph[value].producer;
+  }
+  keep(row(table, filter, value));
 }
 
 std::span<const std::uint32_t> RuleIndex::candidates(NodeId node) {
   const Table& found = table(node);
   if (found.filters.empty()) return found.rules;
-  running_.assign(found.words, ~std::uint64_t{0});
+  running_.resize(std::max(running_.size(), found.words));
+  const auto running = std::span(running_).first(found.words);
+  for (std::uint64_t& word : running) word = ~std::uint64_t{0};
   for (const Filter& filter : found.filters) {
-    const auto key = key_at(node, filter.place);
-    if (!key) continue;
-    const std::size_t slot = key_slot(*key);
-    const std::size_t row = slot < filter.row_of_key.size() ? filter.row_of_key[slot] : 0;
-    std::uint64_t any = 0;
-    for (std::size_t word = 0; word < found.words; ++word) {
-      any |= running_[word] &= filter.rows[row * found.words + word];
-    }
-    if (any == 0) return {};
+    narrow(found, filter, node);
+    if (std::all_of(running.begin(), running.end(), std::logical_not())) return {};
   }
   candidates_.clear();
   for (std::size_t word = 0; word < found.words; ++word) {
-    for (std::uint64_t bits = running_[word]; bits != 0; bits &= bits - 1) {
+    for (std::uint64_t bits = running[word]; bits != 0; bits &= bits - 1) {
       const std::size_t i = word * word_bits + std::countr_zero(bits);
       if (i >= found.rules.size()) break;
       candidates_.push_back(found.rules[i]);

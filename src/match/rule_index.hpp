@@ -42,7 +42,8 @@ class RuleIndex {
   }
   const Table& make_table(OpId op);
   Filter make_filter(const Table& table, const Probe& place) const;
-  std::optional<std::uint32_t> key_at(NodeId node, const Probe& place);
+  const std::uint64_t* row(const Table& table, const Filter& filter, ValueId value);
+  void narrow(const Table& table, const Filter& filter, NodeId node);
 
   Context& context_;
   std::vector<std::uint32_t> rules_;

@@ -265,7 +265,7 @@ std::optional<std::vector<ValueId>> Model::inline_body(NodeId node) {
   if (const SourceFunction* function = source.function(graph()[node].op)) {
     // A few functions that each call the next twice stand for any number of nodes.
     const std::size_t budget =
-        limits::built_nodes + limits::rewrites_per_node * source.nodes.size();
+        limits::inlined_nodes + limits::inlined_nodes_per_node * source.nodes.size();
     if (state.inlined_nodes > budget ||
         reaches_recursion(graph(), source, *function, state.recursion)) {
       return std::nullopt;

@@ -45,7 +45,8 @@ inline constexpr std::uint8_t many = std::numeric_limits<std::uint8_t>::max();
   X(prod, "prod", 1, 1) X(abs, "abs", 1, 1) X(sqrt, "sqrt", 1, 1) X(all, "all", 1, 1)        \
   X(any, "any", 1, 1) X(sorted, "sorted", 1, 1) X(reversed, "reversed", 1, 1)                \
   X(index, "index", 2, 2) X(print, "print", 0, many)                                         \
-  X(producer, "producer", 1, 1) X(operands, "operands", 1, 1) X(consumers, "consumers", 1, 1)
+  X(producer, "producer", 1, 1) X(operands, "operands", 1, 1)                                \
+  X(attribute_of, "attribute_of", 2, 2) X(consumers, "consumers", 1, 1)
 
 enum class Builtin : std::uint8_t {
 #define GRAFT_ENUMERATOR(id, name, fewest, most) id,

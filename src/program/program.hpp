@@ -27,6 +27,8 @@ struct Source {
 /// path that leads nowhere has other_key.
 struct Probe {
   static constexpr std::uint32_t max_depth = 3;
+  /// As the last step of a path: one of the inputs, or each that is present.
+  static constexpr std::uint8_t every_input = 254, some_input = 255;
   /// A key is an index into Program::operators for a value that is no constant, or one of these.
   static constexpr std::uint32_t constant_key = ~0U - 1, other_key = ~0U;
   std::uint8_t depth = 0;

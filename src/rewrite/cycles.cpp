@@ -55,15 +55,15 @@ void Cycles::push_needs(NodeId node, std::vector<ValueId>& needs) const {
   }
 }
 
-ValueId Cycles::find(const Plan& plan, std::span<const ValueId> referenced) {
-  const bool has_one_root = plan.root_count == 1;
+ValueId Cycles::find(const Plan& plan, std::span<const ValueId> referenced, bool has_looked_down) {
+  const bool is_local = plan.root_count == 1 && !has_looked_down;
   // All that a match with one root reaches lies above that root, except its own results.
-  if (has_one_root && std::none_of(referenced.begin(), referenced.end(), [&](ValueId value) {
+  if (is_local && std::none_of(referenced.begin(), referenced.end(), [&](ValueId value) {
         return plan.replacement_of(value) != ValueId::none;
       })) {
     return ValueId::none;
   }
-  if (!has_one_root && levels_.empty()) {
+  if (!is_local && levels_.empty()) {
     levels_.resize(graph_.node_count());
     std::uint32_t next = 0;
     for (std::uint32_t region = 0; region < graph_.region_count(); ++region) {
@@ -71,7 +71,7 @@ ValueId Cycles::find(const Plan& plan, std::span<const ValueId> referenced) {
     }
   }
   std::uint32_t lowest = ~0U;
-  for (std::size_t i = 0; !has_one_root && i < plan.root_count; ++i) {
+  for (std::size_t i = 0; !is_local && i < plan.root_count; ++i) {
     lowest = std::min(lowest, levels_[index_of(plan.sources[i])]);
   }
 
@@ -92,7 +92,7 @@ ValueId Cycles::find(const Plan& plan, std::span<const ValueId> referenced) {
       const ValueId later = plan.replacement_of(step.value);
       const NodeId node = graph_[later == ValueId::none ? step.value : later].producer;
       if (node == NodeId::none) continue;
-      if (graph_[node].life == Life::live && (has_one_root || levels_[index_of(node)] < lowest))
+      if (graph_[node].life == Life::live && (is_local || levels_[index_of(node)] < lowest))
         continue;
       const auto [state, is_new] = is_open.try_emplace(index_of(node), true);
       if (!is_new && state->second) return start.from;

@@ -25,7 +25,6 @@ class Driver final : MatchHandler {
         progress_(context_),
         has_warned_(program_.rules.size()) {
     context_.print = options.print;
-    context_.start = graph_.mark();
   }
 
   RunResult run() {
@@ -192,7 +191,7 @@ class Driver final : MatchHandler {
       if (run_rule(index, node) && commit(index)) return true;
       context_.roll_back();
       for (const ValueId value : context_.watched) worklist.watch(value, node);
-      if (matcher_.searched_users()) worklist.watch_everything(node);
+      if (matcher_.searched_users() || context_.has_looked_around) worklist.watch_everything(node);
     }
     return false;
   }

@@ -121,7 +121,13 @@ std::optional<Objection> Planner::check(std::span<const MatchedNode> matched) {
   if (auto objection = settle_targets()) return objection;
   if (auto objection = check_structure()) return objection;
   collect_drafts();
-  if (const ValueId through = cycles_.find(plan_, drafts_.referenced); through != ValueId::none) {
+  for (const ValueId value : drafts_.referenced) {
+    if (context_.has_looked_down && !graph_.encloses(graph_[value].region, context_.home)) {
+      context_.refuse("the replacement uses a value that exists only inside another subgraph");
+    }
+  }
+  if (const ValueId through = cycles_.find(plan_, drafts_.referenced, context_.has_looked_down);
+      through != ValueId::none) {
     return Objection{Kind::cycle, through};
   }
   return check_users(matched);

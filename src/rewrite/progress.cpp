@@ -51,8 +51,19 @@ void Progress::record(std::uint32_t cause, NodeId root, std::span<const NodeId> 
   ++counts_[cause];
   recent_[rewrites_++ % recent_.size()] = cause;
   const std::uint32_t generation = birth_of(root).generation + 1;
+  std::uint64_t work = 0;
+  if (generation > limits::free_generations) {
+    work = birth_of(root).work + context_.work();
+    for (const NodeId node : created) work += context_.graph[node].operand_count;
+  }
   if (!created.empty()) births_.resize(context_.graph.node_count() - first_new_node_);
-  for (const NodeId node : created) births_[index_of(node) - first_new_node_] = {cause, generation};
+  for (const NodeId node : created)
+    births_[index_of(node) - first_new_node_] = {cause, generation, work};
+  if (work > limits::generation_steps) {
+    fail(fmt::format("rewrites that follow from one another may take at most {} steps",
+                     limits::generation_steps),
+         root);
+  }
   if (generation > limits::rewrite_generations) {
     fail(
         fmt::format("at most {} rewrites may follow from one another", limits::rewrite_generations),

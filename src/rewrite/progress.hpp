@@ -36,6 +36,7 @@ class Progress {
   struct Birth {
     std::uint32_t cause = no_index;
     std::uint32_t generation = 0;
+    std::uint64_t work = 0;  // of the rewrites that led to it
   };
   Birth birth_of(NodeId node) const;
   [[noreturn]] void fail(std::string_view limit, NodeId root) const;

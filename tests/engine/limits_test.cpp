@@ -124,3 +124,13 @@ TEST_CASE("rewrites and new nodes in a stage") {
   CHECK(towers(20).empty());
   CHECK(says(towers(21), "1:6:", "at most 2000400 nodes"));
 }
+
+TEST_CASE("the work of rewrites that follow from one another") {
+  const auto count_to = [](std::uint32_t last) {
+    return Chain({"Elu"}).error("rule r { match Elu(x, alpha=a) where a <= " + to_string(last) +
+                                " and sum(range(941000)) > 0 rewrite Elu(x, alpha=a + 1) }");
+  };
+  // Each takes just under a million steps.
+  CHECK(count_to(limits::free_generations + 20).empty());
+  CHECK(says(count_to(limits::free_generations + 21), "1:6:", "may take at most 20000000 steps"));
+}
