@@ -1,6 +1,7 @@
 #include "eval/facts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "eval/context.hpp"
 #include "eval/convert.hpp"
@@ -185,7 +186,10 @@ DimList Facts::merge(DimList known, DimList more) {
   Dims merged(known.begin(), known.end());
   bool is_better = false;
   for (std::size_t i = 0; i < merged.size(); ++i) {
-    if (merged[i] == more[i] || quality(more[i]) <= quality(merged[i])) continue;
+    if (merged[i] == more[i]) continue;
+    const int gain = quality(more[i]) - quality(merged[i]);
+    has_rival_names_ |= gain == 0 && more[i].is_symbolic();
+    if (gain <= 0) continue;
     merged[i] = more[i];
     is_better = true;
   }
@@ -194,9 +198,15 @@ DimList Facts::merge(DimList known, DimList more) {
 
 bool Facts::settle(ValueId value, const ValueType& inferred) {
   const ValueType old = graph_.type(value);
+  const bool is_stale = index_of(value) < stale_count_ && !is_ready(value);
+  const auto best = [&](DimList known, DimList more) {
+    if (!is_stale) return merge(known, more);
+    const Scoped unchanged(has_rival_names_, has_rival_names_);
+    return merge(more, known);
+  };
   ValueType type{inferred.kind != ValueType::Kind::unknown ? inferred.kind : old.kind,
                  inferred.dtype != DType::unknown ? inferred.dtype : old.dtype,
-                 merge(old.shape, inferred.shape), merge(old.elements, inferred.elements)};
+                 best(old.shape, inferred.shape), best(old.elements, inferred.elements)};
   // The items of a sequence may differ where a size is unknown, so it gets no symbol.
   if (type.kind != ValueType::Kind::sequence &&
       std::find(type.shape.begin(), type.shape.end(), Dim()) != type.shape.end()) {
@@ -246,6 +256,13 @@ void Facts::update(NodeId start, std::vector<ValueId>& changed) {
       infer_again(graph_.user(use));
     }
   }
+}
+
+bool Facts::start_over() {
+  if (!std::exchange(has_rival_names_, false)) return false;
+  stale_count_ = graph_.value_count();
+  ready_.clear();
+  return true;
 }
 
 void Facts::forget_from(std::size_t value_count) {

@@ -29,6 +29,9 @@ class Facts {
   /// Infers `node` again, if it ever was, and so on downstream. Adds the values that changed.
   void update(NodeId node, std::vector<ValueId>& changed);
   void forget_from(std::size_t value_count);
+  /// A size keeps its first name when a rewrite finds it another, which hides that the two are
+  /// equal. If that has happened, all is inferred again, the new names win, and the result is true.
+  bool start_over();
 
  private:
   bool is_ready(ValueId value) const {
@@ -47,6 +50,8 @@ class Facts {
   Graph& graph_;
   std::vector<std::uint8_t> ready_;
   std::vector<ValueId> stack_;
+  bool has_rival_names_ = false;
+  std::size_t stale_count_ = 0;  // the values before this were inferred before start_over
 };
 
 }  // namespace graft

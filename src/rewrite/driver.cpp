@@ -87,6 +87,14 @@ class Driver final : MatchHandler {
     const bool removes_dead = is_on(stage.dead_nodes, Service::dead_nodes);
     if (removes_dead) remove_dead_nodes(nodes);
     if (removes_dead || duplicates_ != nullptr) tidy_constants(removes_dead);
+    for (;; nodes = all_nodes(graph_)) {
+      const std::uint64_t before = progress_.rewrites();
+      settle(rules, std::move(nodes), inlines);
+      if (has_stopped() || progress_.rewrites() == before || !context_.facts.start_over()) return;
+    }
+  }
+
+  void settle(RuleIndex& rules, std::vector<NodeId> nodes, bool inlines) {
     Worklist worklist(graph_, rules, std::move(nodes));
     do {
       matcher_.forget_users();

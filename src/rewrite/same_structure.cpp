@@ -43,17 +43,27 @@ class Comparison {
       if (!is_fresh || (is_stored && !graph_[graph_[entry.from].region].constants_are_nodes)) {
         return Likeness::different;
       }
-      pending_.push_back(entry);
+      pending_.push_back({entry.from, entry.to, false});
     }
     while (!pending_.empty()) {
-      const Replacement pair = pending_.back();
+      const Pair pair = pending_.back();
       pending_.pop_back();
+      stays_ = pair.stays;
       if (!same_value(pair.from, pair.to)) return Likeness::different;
     }
     return is_commuted_ ? Likeness::commuted : Likeness::same;
   }
 
  private:
+  struct Pair {
+    ValueId from, to;
+    bool stays;  // `from` has other users, directly or through what reads it
+  };
+
+  void push(ValueId old, ValueId now) {
+    pending_.push_back({old, now, stays_ || (old != ValueId::none && graph_[old].use_count > 1)});
+  }
+
   // As far as can be told without looking at operands.
   bool looks_alike(ValueId old, ValueId now) const {
     if (old == now) return true;
@@ -81,24 +91,26 @@ class Comparison {
     const Form form = form_of(context_, a);
     if (form && form->commutative && old.size() == 2 && now.size() == 2 &&
         !(looks_alike(old[0], now[0]) && looks_alike(old[1], now[1]))) {
-      is_commuted_ = true;
-      pending_.push_back({old[0], now[1]});
-      pending_.push_back({old[1], now[0]});
+      // A commuted copy of a node that stays is only a duplicate.
+      is_commuted_ |= !stays_;
+      push(old[0], now[1]);
+      push(old[1], now[0]);
       return true;
     }
     for (std::size_t i = 0; i < std::max(old.size(), now.size()); ++i) {
       const ValueId before = i < old.size() ? old[i] : ValueId::none;
       const ValueId after = i < now.size() ? now[i] : ValueId::none;
-      if (!spells_default(context_, a, i, after)) pending_.push_back({before, after});
+      if (!spells_default(context_, a, i, after)) push(before, after);
     }
     return true;
   }
 
   Context& context_;
   const Graph& graph_;
-  SmallVector<Replacement> pending_;
+  SmallVector<Pair> pending_;
   boost::unordered_flat_map<std::uint32_t, NodeId> twins_;
   bool is_commuted_ = false;
+  bool stays_ = false;  // of the pair in hand
 };
 
 }  // namespace
