@@ -1,0 +1,37 @@
+"""Runs random graphs through the standard packs, and compares the results with ONNX Runtime.
+
+Prints each fault, and then how often each rule fired. Exits 1 if there was a fault.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from .campaign import RULES, Tally, outcomes
+from .check import Setup
+from .motifs import TOPICS
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="random_models", description=__doc__)
+    parser.add_argument("count", type=int, help="how many seeds")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--topic", action="append", choices=TOPICS, help="favour these motifs")
+    parser.add_argument("--keep", type=Path, help="a folder for the models of each fault")
+    given = parser.parse_args()
+    if given.keep:
+        given.keep.mkdir(parents=True, exist_ok=True)
+    graft = os.environ.get("GRAFT", str(RULES.parent / "build/graft"))
+    setup = Setup(graft, tuple(given.topic or TOPICS), given.keep)
+    tally = Tally()
+    for outcome in outcomes(setup, range(given.first, given.first + given.count)):
+        tally.add(outcome)
+        for fault in outcome.faults:
+            print(f"seed {outcome.seed}: {fault}", flush=True)
+    print(*tally.report(), sep="\n")
+    return int(tally.totals["graphs with a fault"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,168 @@
+"""Runs one seed's graph through each pack, and compares the results with ONNX Runtime."""
+
+import contextlib
+import itertools
+import re
+import shutil
+import subprocess
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import onnx
+
+import judge
+
+from .dims import PAST, SYMBOLS
+from .generator import Case, generate
+
+PACKS = ("std.cleanup", "std.fuse", "std.ort", "std.decompose")
+# One more run of each graph first converts it to a newer opset.
+CONVERTED = "--opset"
+# And one decomposes what std.ort has made.
+UNDONE = "undone"
+RUNS = (*PACKS, CONVERTED, UNDONE)
+# The runtime refuses these operators an empty batch or sequence, or crashes. A past may be empty.
+NEED_TOKENS = {
+    "Attention",
+    "GroupNormalization",
+    "GroupQueryAttention",
+    "MultiHeadAttention",
+    "RotaryEmbedding",
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    graft: str
+    topics: tuple[str, ...]
+    # Where the models of a fault are saved.
+    keep: Path | None = None
+
+
+@dataclass
+class Outcome:
+    seed: int
+    # Drafts that were invalid, or that the runtime could not run.
+    discarded: int = 0
+    empty_feeds: int = 0
+    firings: dict[str, Counter[str]] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def fits_declarations(model: onnx.ModelProto, trial: judge.Trial) -> bool:
+    """A size of 0 in a computed Reshape target means something else, and can change a shape."""
+    return all(
+        len(dims := declared.type.tensor_type.shape.dim) == result.ndim
+        and all(d.dim_value == n for d, n in zip(dims, result.shape, strict=True) if d.dim_value)
+        for declared, result in zip(model.graph.output, trial[1], strict=True)
+    )
+
+
+def trials_of(case: Case, with_empty: bool) -> list[tuple[str, judge.Trial]]:
+    """The original's results on the feeds that it accepts, each with the size that is 0 in it."""
+    trials = []
+    feeds = [("", feed) for feed in case.feeds] + [*case.empty_feeds.items()] * with_empty
+    # The runtime's exceptions share no narrower base.
+    with contextlib.suppress(Exception):
+        onnx.checker.check_model(case.model, full_check=True)
+        session = judge.start(case.model)
+        for zero, feed in feeds:
+            with contextlib.suppress(Exception):
+                if fits_declarations(case.model, trial := (feed, session.run(None, feed))):
+                    trials.append((zero, trial))
+    return trials
+
+
+def needs_tokens(graph: onnx.GraphProto) -> bool:
+    return any(
+        node.op_type in NEED_TOKENS or any(needs_tokens(a.g) for a in node.attribute)
+        for node in graph.node
+    )
+
+
+def options_of(run: str, seed: int, model: onnx.ModelProto) -> list[str]:
+    if run != CONVERTED:
+        return ["-r", "std.decompose" if run == UNDONE else run]
+    newer = range(model.opset_import[0].version, 25)
+    if seed % 2:
+        return ["-r", "std.fuse", "--opset", "24"]
+    return ["-r", PACKS[seed // 2 % len(PACKS)], "--opset", str(newer[seed // 8 % len(newer)])]
+
+
+class RunError(Exception):
+    pass
+
+
+def apply(graft: str, source: Path, target: Path, options: list[str]) -> Counter[str]:
+    """How often each rule fired."""
+    command = [graft, "apply", str(source), "-o", str(target), "--stats", *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode or done.stderr:
+        raise RunError(f"exit status {done.returncode}: {done.stderr}")
+    table = done.stdout.partition("firings\n")[2].partition("\ntotal")[0]
+    return Counter({rule: int(n) for rule, n in re.findall(r"(?m)^(?!total)(\w+) +(\d+)$", table)})
+
+
+class Comparison:
+    """One graph, and the verdicts on what the packs make of it."""
+
+    def __init__(self, before: onnx.ModelProto, trials: list[tuple[str, judge.Trial]]) -> None:
+        self.before = before
+        self.trials = trials
+        self.passed = {before.SerializeToString()}
+        self.fused: set[bytes] = set()
+
+    def judge(self, written: bytes, source: bytes) -> None:
+        if written in self.passed:
+            return
+        after = onnx.load_from_string(written)
+        is_fused = needs_tokens(after.graph) or source in self.fused
+        if is_fused:
+            self.fused.add(written)
+        zeros = ("", PAST) if is_fused else ("", *SYMBOLS)
+        trials = [trial for zero, trial in self.trials if zero in zeros]
+        if found := judge.fault_on(trials, self.before, after):
+            raise RunError(found)
+        self.passed.add(written)
+
+
+def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -> Outcome:
+    """Checks the first draft from `first` on that runs. The file `stage` tells how far it got."""
+    for attempt in itertools.count(first):
+        (folder / "stage").write_text(f"{attempt} original")
+        case = generate(seed, attempt, setup.topics)
+        trials = trials_of(case, with_empty)
+        if any(not zero for zero, _ in trials):
+            break
+    outcome = Outcome(seed, attempt, sum(bool(zero) for zero, _ in trials))
+    before = onnx.shape_inference.infer_shapes(case.model) if seed % 5 == 0 else case.model
+    comparison = Comparison(before, trials)
+    onnx.save(before, folder / "source.onnx")
+    for run in RUNS:
+        (folder / "stage").write_text(f"{attempt} {run}")
+        source = folder / ("std.ort.onnx" if run == UNDONE else "source.onnx")
+        once, twice = folder / f"{run.strip('-')}.onnx", folder / "twice.onnx"
+        options = options_of(run, seed, before)
+        once.unlink(missing_ok=True)
+        if not source.exists():
+            continue
+        try:
+            outcome.firings[run] = apply(setup.graft, source, once, options)
+            comparison.judge(once.read_bytes(), source.read_bytes())
+            if outcome.firings[run]:
+                again = apply(setup.graft, once, twice, options)
+                if twice.read_bytes() != once.read_bytes():
+                    raise RunError(f"a second run changes the model: {', '.join(again)}")
+        except RunError as error:
+            # The runtime's messages are mostly paths and C++ signatures.
+            reason = re.sub(r"\[ONNX.*?running |/\S+:\d+ .*?\) ", "", " ".join(str(error).split()))
+            outcome.faults.append(f"{run} ({' '.join(options)}): {reason[:400]}")
+            keep(setup, folder, seed, run)
+    return outcome
+
+
+def keep(setup: Setup, folder: Path, seed: int, run: str) -> None:
+    for name in ("source.onnx", f"{run.strip('-')}.onnx"):
+        if setup.keep and (folder / name).exists():
+            shutil.copy(folder / name, setup.keep / f"{seed}.{name}")

@@ -1,0 +1,37 @@
+"""A few hundred random graphs. `python -m random_models COUNT`, in this folder, runs more."""
+
+import sys
+
+from random_models.campaign import Tally, outcomes, rules_of
+from random_models.check import Setup
+from random_models.generator import generate
+from random_models.motifs import TOPICS
+
+
+def test_a_seed_always_gives_the_same_model():
+    assert generate(7).model == generate(7).model != generate(8).model
+
+
+def test_every_pack_keeps_the_results(graft):
+    tally, faults = Tally(), {}
+    for outcome in outcomes(Setup(graft, tuple(TOPICS)), range(400)):
+        tally.add(outcome)
+        if outcome.faults:
+            faults[outcome.seed] = outcome.faults
+    assert faults == {}
+    for pack in ("std.cleanup", "std.fuse", "std.ort"):
+        assert len(rules_of(pack) & set(tally.firings[pack])) > 0.6 * len(rules_of(pack))
+
+
+def test_a_wrong_rule_is_found(graft, tmp_path):
+    (tmp_path / "wrong.rule").write_text("rule wrong { match Tanh(x) rewrite Sigmoid(x) }")
+    command = tmp_path / "graft"
+    extra = ["-r", str(tmp_path / "wrong.rule")]
+    command.write_text(
+        f"#!{sys.executable} -S\nimport os, sys\nos.execv({graft!r}, sys.argv + {extra!r})\n"
+    )
+    command.chmod(0o755)
+    found = (
+        outcome.faults for outcome in outcomes(Setup(str(command), ("activations",)), range(9))
+    )
+    assert any("values differ" in fault for faults in list(found) for fault in faults)
