@@ -154,6 +154,7 @@ CALLS = [
     gqa(3, 0, [3, 3], packed=True, softcap=2.0),
     gqa(5, 0, [5, 5], local_window_size=2),
     gqa(3, 0, [3, 3], None, None, None, x(2, 1, 3, 3), scale=0.1),
+    gqa(3, 0, [3, 3], None, None, None, np.full((2, 1, 3, 3), np.finfo(np.float32).min)),
     gqa(1, 4, [5, 3], x(8, 8), x(8, 8), do_rotary=1),
     gqa(1, 6, [4, 2], x(8, 8), x(8, 8), do_rotary=1, rotary_interleaved=1),
 ]

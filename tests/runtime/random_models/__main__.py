@@ -1,9 +1,11 @@
 """Runs random graphs through the standard packs, and compares the results with ONNX Runtime.
 
 Prints each fault, and then how often each rule fired. Exits 1 if there was a fault.
+Ctrl-C ends the search early, with the counts so far.
 """
 
 import argparse
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -25,10 +27,11 @@ def main() -> int:
     graft = os.environ.get("GRAFT", str(RULES.parent / "build/graft"))
     setup = Setup(graft, tuple(given.topic or TOPICS), given.keep)
     tally = Tally()
-    for outcome in outcomes(setup, range(given.first, given.first + given.count)):
-        tally.add(outcome)
-        for fault in outcome.faults:
-            print(f"seed {outcome.seed}: {fault}", flush=True)
+    with contextlib.suppress(KeyboardInterrupt):
+        for outcome in outcomes(setup, range(given.first, given.first + given.count)):
+            tally.add(outcome)
+            for fault in outcome.faults:
+                print(f"seed {outcome.seed}: {fault}", flush=True)
     print(*tally.report(), sep="\n")
     return int(tally.totals["graphs with a fault"] > 0)
 
