@@ -127,7 +127,8 @@ bool same_attributes(Context& context, NodeId a, NodeId b, bool ignore_bodies) {
 bool spells_default(Context& context, NodeId node, std::size_t position, ValueId value) {
   const auto operands = context.graph.operands(node);
   const bool is_absent = position >= operands.size() || operands[position] == ValueId::none;
-  return is_absent && value != ValueId::none && form_of(context, node).is_direct &&
+  const bool is_single = position < context.operators.of(node).input_count;
+  return is_absent && is_single && value != ValueId::none && form_of(context, node).is_direct &&
          is_default_for(context, node, context.operators.of(node).parameter_at(position),
                         Value::of(value));
 }
