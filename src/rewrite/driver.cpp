@@ -165,9 +165,14 @@ class Driver final : MatchHandler {
 
   bool inline_body(NodeId node) {
     const auto results = context_.host.inline_body(node);
-    if (results) return serve(Service::inlining, node, *results);
-    context_.roll_back();
-    return false;
+    if (!results) context_.roll_back();
+    if (!results || !serve(Service::inlining, node, *results)) return false;
+    // A node that is sure to run proves more about its sizes than its draft did.
+    std::vector<ValueId> refined;
+    for (const NodeId inlined : editor_.changes().created) {
+      if (graph_[inlined].life == Life::live) context_.facts.update(inlined, refined);
+    }
+    return true;
   }
 
   bool merge(NodeId node) {
