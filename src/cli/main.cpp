@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "cli/heap.hpp"
 #include "cli/packs.hpp"
 #include "cli/terminal.hpp"
 
@@ -88,6 +89,7 @@ Exit run(int argc, char** argv, std::unique_ptr<Command>& command) {
 
 int main(int argc, char** argv) {
   using graft::cli::Exit;
+  graft::cli::prepare_heap();
   // A file size limit then fails the write, which is cleaned up and reported.
   std::signal(SIGXFSZ, SIG_IGN);
 

@@ -4,6 +4,7 @@ cli_sources = files(
   'check.cpp',
   'explain.cpp',
   'find.cpp',
+  'heap.cpp',
   'job.cpp',
   'main.cpp',
   'packs.cpp',
@@ -17,7 +18,7 @@ cli_sources = files(
 cli_deps = [dependency('CLI11', include_type: 'system')]
 cli_link_args = []
 
-# Shared libraries would take most of the time of a small run, so only the C library is loaded.
+# Shared libraries would take most of the time of a small run, so none is loaded if that can be.
 cpp = meson.get_compiler('cpp')
 static_runtime = ['-static-libstdc++', '-static-libgcc']
 static_utf8proc = cpp.find_library('utf8proc', static: true, required: false)

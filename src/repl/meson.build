@@ -17,6 +17,9 @@ foreach name : ['edit', 'tinfo', 'bsd', 'md']
 endforeach
 if cli_link_args != [] and cpp.has_function('el_init', dependencies: static_libedit)
   cli_deps += static_libedit + [libedit.partial_dependency(compile_args: true, includes: true)]
+  if cpp.has_function('el_init', dependencies: static_libedit, args: '-static')
+    cli_link_args += '-static'
+  endif
 else
   cli_deps += libedit
 endif
