@@ -56,6 +56,7 @@ std::vector<Turn> turns_of(std::span<const Pack> packs, std::string_view name) {
   return turns;
 }
 
+// Erased nodes count too.
 std::size_t count_roots(const Program& program, const Rule& rule, const Graph& graph) {
   const auto roots = part(program.indices, rule.root_operators);
   std::vector<bool> is_root(graph.op_count());
@@ -66,17 +67,18 @@ std::size_t count_roots(const Program& program, const Rule& rule, const Graph& g
   }
   std::size_t count = 0;
   for (std::uint32_t id = 0; id < graph.node_count(); ++id) {
-    if (graph.is_operation(NodeId{id}) && is_root[index_of(graph[NodeId{id}].op)]) ++count;
+    const OpId op = graph[NodeId{id}].op;
+    if (op != OpId::none && is_root[index_of(op)]) ++count;
   }
   return count;
 }
 
-std::string no_roots_note(const Program& program, const Rule& rule, std::size_t in_input) {
+std::string no_roots_note(const Program& program, const Rule& rule, std::size_t removed) {
   const std::string roots = root_operators(program, rule);
   if (roots.empty()) return "The graph has no nodes.";
-  if (in_input == 0) return fmt::format("Its root is {}, and the graph has no such node.", roots);
-  return fmt::format("Its root is {}. The input has {} of that kind, but other rules leave none.",
-                     roots, counted(in_input, "node"));
+  if (removed == 0) return fmt::format("Its root is {}, and the graph has no such node.", roots);
+  return fmt::format("Its root is {}. Other rules removed {} of that kind, and left none.", roots,
+                     counted(removed, "node"));
 }
 
 class Explainer final : Observer {
@@ -94,7 +96,6 @@ class Explainer final : Observer {
   }
 
   Explanation run() {
-    const std::size_t roots_in_input = count_roots(program_, rule_, host_.graph());
     const std::vector<std::string> names =
         options_.at ? names_in(host_) : std::vector<std::string>();
     look_for_focus();
@@ -106,7 +107,8 @@ class Explainer final : Observer {
     }
     add_misses(verdicts_, options_, result_);
     if (!options_.at && result_.fired.empty() && verdicts_.empty()) {
-      result_.notes.push_back(no_roots_note(program_, rule_, roots_in_input));
+      result_.notes.push_back(
+          no_roots_note(program_, rule_, count_roots(program_, rule_, host_.graph())));
     }
     return std::move(result_);
   }

@@ -68,7 +68,7 @@ class Repl final : public cli::Command {
           editor != nullptr ? editor->read(entry.empty() ? "graft> " : "  ...> ")
                             : read_piped_line();
       if (!line && editor != nullptr) cli::print_message("\n");
-      if (!line && interrupted) {
+      if (interrupted) {
         entry.clear();
         continue;
       }
