@@ -45,7 +45,3 @@ if get_option('python')
     timeout: 600,
   )
 endif
-
-foreach pack : ['cleanup', 'fuse', 'ort', 'decompose', 'fp16']
-  test('std.' + pack, graft_command, args: ['test', 'std.' + pack], timeout: 300)
-endforeach

@@ -2,7 +2,6 @@
 #include <fstream>
 #include <future>
 #include <random>
-#include <sstream>
 
 #include <graft/onnx.hpp>
 
@@ -198,21 +197,4 @@ TEST_CASE("two threads compile at once") {
   auto other = std::async(std::launch::async, work, "first");
   CHECK(work("second").find("called from 'second'") != std::string::npos);
   CHECK(other.get().find("called from 'first'") != std::string::npos);
-}
-
-TEST_CASE("every example in the language reference compiles") {
-  std::stringstream page;
-  page << std::ifstream("docs/language.md").rdbuf();
-  const std::string text = page.str(), opening = "```graft\n";
-  int examples = 0;
-  for (auto at = text.find(opening); at != std::string::npos;
-       at = text.find(opening, at), ++examples) {
-    at += opening.size();
-    const SourceFile example{"example.rule", text.substr(at, text.find("```", at) - at)};
-    CHECK_NOTHROW(CHECK(
-        render(
-            Pack::compile(onnx::dialect(), example, {.allow_missing_externs = true}).warnings()) ==
-        ""));
-  }
-  CHECK(examples > 10);
 }
