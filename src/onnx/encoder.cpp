@@ -4,6 +4,8 @@
 #include <iterator>
 #include <protozero/varint.hpp>
 
+#include "base/streamed.hpp"
+
 namespace graft::onnx {
 
 static_assert(std::endian::native == std::endian::little, "ONNX's numbers are little-endian");
@@ -15,10 +17,16 @@ void Encoder::end_run() {
   if (run_.size() < smallest_splice) {
     own_.append(run_);
   } else {
-    splices_.push_back({own_.size(), run_});
+    splices_.push_back({own_.size(), {run_}});
     spliced_bytes_ += run_.size();
   }
   run_ = {};
+}
+
+void Encoder::refer(const StreamedSource& source) {
+  end_run();
+  splices_.push_back({own_.size(), {{}, &source}});
+  spliced_bytes_ += source.byte_size();
 }
 
 void Encoder::append(std::string_view bytes) {
@@ -71,17 +79,26 @@ void Encoder::close(const Opening& opening) {
   for (std::size_t i = opening.splices; i < splices_.size(); ++i) splices_[i].offset += width - 1;
 }
 
-std::vector<std::string_view> Encoder::pieces() const {
-  std::vector<std::string_view> pieces;
+void Encoder::Piece::each_block(const std::function<void(std::string_view)>& take) const {
+  if (streamed == nullptr) return take(bytes);
+  constexpr std::size_t block_bytes = std::size_t{512} << 10;
+  streamed->stream(block_bytes, [&](std::span<const std::byte> block) {
+    take({reinterpret_cast<const char*>(block.data()), block.size()});
+    return true;
+  });
+}
+
+std::vector<Encoder::Piece> Encoder::pieces() const {
+  std::vector<Piece> pieces;
   pieces.reserve(2 * splices_.size() + 2);
   const auto add = [&pieces](std::string_view piece) {
-    if (!piece.empty()) pieces.push_back(piece);
+    if (!piece.empty()) pieces.push_back({piece});
   };
   const std::string_view own = own_;
   std::size_t done = 0;
   for (const Splice& splice : splices_) {
     add(own.substr(done, splice.offset - done));
-    add(splice.bytes);
+    pieces.push_back(splice.piece);
     done = splice.offset;
   }
   add(own.substr(done));
@@ -92,7 +109,9 @@ std::vector<std::string_view> Encoder::pieces() const {
 std::string Encoder::flatten() const {
   std::string bytes;
   bytes.reserve(size());
-  for (const std::string_view piece : pieces()) bytes.append(piece);
+  for (const Piece& piece : pieces()) {
+    piece.each_block([&bytes](std::string_view block) { bytes.append(block); });
+  }
   return bytes;
 }
 

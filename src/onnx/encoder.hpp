@@ -3,9 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+namespace graft {
+class StreamedSource;
+}
 
 namespace graft::onnx {
 
@@ -21,6 +26,8 @@ class Encoder {
       run_ = {run_.data(), run_.size() + bytes.size()};
     }
   }
+  /// `source` must outlive the encoder too.
+  void refer(const StreamedSource& source);
   void append(std::string_view bytes);
   void varint(std::uint64_t number);
 
@@ -38,14 +45,22 @@ class Encoder {
   }
 
   std::size_t size() const { return own_.size() + spliced_bytes_ + run_.size(); }
-  /// All the bytes in order. Valid until the next change.
-  std::vector<std::string_view> pieces() const;
+  /// Either bytes, or what makes them.
+  struct Piece {
+    std::string_view bytes;
+    const StreamedSource* streamed = nullptr;
+
+    /// Passes them on in blocks that stay in the cache.
+    void each_block(const std::function<void(std::string_view)>& take) const;
+  };
+  /// All of it in order. Valid until the next change.
+  std::vector<Piece> pieces() const;
   std::string flatten() const;
 
  private:
   struct Splice {
     std::size_t offset;
-    std::string_view bytes;
+    Piece piece;
   };
   struct Opening {
     std::size_t offset, size, splices;

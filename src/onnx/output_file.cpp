@@ -77,7 +77,14 @@ void write_all(const Descriptor& file, const Encoder& bytes,
                std::span<const InputFile* const> inputs) {
   constexpr std::size_t long_run = std::size_t{256} << 10;
   std::vector<iovec> batch;
-  for (std::string_view piece : bytes.pieces()) {
+  for (const Encoder::Piece& entry : bytes.pieces()) {
+    if (entry.streamed != nullptr) {
+      entry.each_block([&](std::string_view block) {
+        batch.push_back({const_cast<char*>(block.data()), block.size()});
+        write_batch(file, batch);
+      });
+    }
+    std::string_view piece = entry.bytes;
     for (const InputFile* input : inputs) {
       if (piece.size() < long_run) break;
       if (!input->descriptor() || !lies_within(piece, input->bytes())) continue;

@@ -4,6 +4,8 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "base/streamed.hpp"
+
 namespace graft::onnx {
 namespace {
 
@@ -52,13 +54,24 @@ void TensorWriter::copy_relocating(std::string_view message) {
   }
 }
 
-void TensorWriter::write_elements(std::string_view elements, bool is_external) {
-  if (!is_external) return out_.lasting_text(tensor_field::raw_data, elements);
-  const auto [place, is_first] = offsets_.try_emplace({elements.data(), elements.size()});
+void TensorWriter::write_elements(const Encoder::Piece& elements, bool is_external) {
+  const StreamedSource* streamed = elements.streamed;
+  const std::size_t size = streamed != nullptr ? streamed->byte_size() : elements.bytes.size();
+  const auto refer_in = [&](Encoder& encoder) {
+    streamed != nullptr ? encoder.refer(*streamed) : encoder.refer(elements.bytes);
+  };
+  if (!is_external) {
+    out_.varint(tensor_field::raw_data);
+    out_.varint(size);
+    return refer_in(out_);
+  }
+  const void* identity =
+      streamed != nullptr ? static_cast<const void*>(streamed) : elements.bytes.data();
+  const auto [place, is_first] = offsets_.try_emplace({identity, size});
   if (is_first) {
-    data_.append(padding(data_.size(), elements.size()));
+    data_.append(padding(data_.size(), size));
     place->second = data_.size();
-    data_.refer(elements);
+    refer_in(data_);
   }
   const auto entry = [this](std::string_view key, std::string_view value) {
     out_.message(tensor_field::external_data, [&] {
@@ -68,7 +81,7 @@ void TensorWriter::write_elements(std::string_view elements, bool is_external) {
   };
   entry("location", plan_.location);
   entry("offset", std::to_string(place->second));
-  entry("length", std::to_string(elements.size()));
+  entry("length", std::to_string(size));
   out_.integer(tensor_field::data_location, 1);
 }
 
@@ -89,7 +102,7 @@ void TensorWriter::write_stored(const StoredTensor& stored, bool is_new,
   }
   if (!moves) return;
   const std::span<const std::byte> elements = stored.load();
-  write_elements(characters(elements.data(), elements.size()), is_external);
+  write_elements({characters(elements.data(), elements.size())}, is_external);
 }
 
 void TensorWriter::write_renamed(Key key, std::string_view message, std::string_view name) {
@@ -119,8 +132,11 @@ void TensorWriter::write(Key key, const Tensor& tensor, std::string_view name) {
       if (tensor.size() == 0) return;
       throw Error("the constant " + in_quotes(name) + " has elements that graft cannot write");
     }
-    write_elements(characters(tensor.data(), tensor.byte_size()),
-                   !plan_.location.empty() && tensor.byte_size() >= large_tensor_bytes);
+    const StreamedSource* streamed = StreamedSource::of(tensor);
+    write_elements(
+        {streamed != nullptr ? std::string_view() : characters(tensor.data(), tensor.byte_size()),
+         streamed},
+        !plan_.location.empty() && tensor.byte_size() >= large_tensor_bytes);
   });
 }
 

@@ -49,7 +49,7 @@ class TensorWriter {
   void copy_relocating(std::string_view fields);
   void write_stored(const StoredTensor& stored, bool is_new,
                     const std::function<bool(Key)>& is_written);
-  void write_elements(std::string_view elements, bool is_external);
+  void write_elements(const Encoder::Piece& elements, bool is_external);
 
   const Source& source_;
   const DataPlan& plan_;
@@ -57,7 +57,7 @@ class TensorWriter {
   Encoder& data_;
   bool relocates_;
   /// Tensors that share their bytes go on sharing them.
-  std::map<std::pair<const char*, std::size_t>, std::size_t> offsets_;
+  std::map<std::pair<const void*, std::size_t>, std::size_t> offsets_;
 };
 
 }  // namespace graft::onnx

@@ -4,6 +4,7 @@
 #include <functional>
 #include <type_traits>
 
+#include "base/streamed.hpp"
 #include "eval/node_view.hpp"
 
 namespace graft {
@@ -28,6 +29,14 @@ std::uint64_t hash_tensor(const Tensor& tensor, Detail detail) {
   for (const std::int64_t size : tensor.shape()) hash = mix(hash, size + 1);
   if (detail == Detail::shape || tensor.byte_size() == 0) return hash;
   const std::size_t size = tensor.byte_size();
+  const StreamedSource* streamed = detail == Detail::start ? StreamedSource::of(tensor) : nullptr;
+  if (streamed != nullptr) {
+    streamed->stream(start_bytes, [&](std::span<const std::byte> block) {
+      hash = mix(hash, hash_bytes(block.data(), std::min(size, start_bytes)));
+      return false;
+    });
+    return hash;
+  }
   return mix(hash, hash_bytes(tensor.data(),
                               detail == Detail::whole ? size : std::min(size, start_bytes)));
 }

@@ -33,6 +33,8 @@ class Docs(CommandTest):
 
     def test_every_link_leads_to_a_file(self):
         for page in PAGES:
-            text = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+            text = re.sub(
+                r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL
+            )
             for target in re.findall(r"\]\(([^)#:]+)[#)]", text):
                 self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")

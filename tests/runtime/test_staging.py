@@ -5,8 +5,9 @@ import random
 import numpy as np
 import onnx
 import pytest
-from judge import start
 from onnx import helper, numpy_helper
+
+from judge import start
 
 
 class Program:

@@ -1,6 +1,7 @@
 // Operators that rearrange elements by a fixed pattern.
 #include <limits>
 
+#include "base/streamed.hpp"
 #include "onnx/kernels/convert.hpp"
 #include "onnx/kernels/strided.hpp"
 #include "onnx/kernels/table.hpp"
@@ -22,6 +23,32 @@ Ints listed_axes(const Context& context, size_t index, size_t count, int64_t ran
   return axes;
 }
 
+// Exporters leave a Transpose on every linear layer's weight. Doing each as the model is written
+// keeps them out of memory.
+class TransposedWeight final : public StreamedSource {
+ public:
+  explicit TransposedWeight(const Tensor& weight)
+      : StreamedSource(weight.shape()[1], weight.shape()[0] * width_of(weight.dtype())),
+        weight_(weight) {
+    weight_.data();  // any fault in the file shows now
+  }
+
+ private:
+  void produce(size_t first_row, size_t count, std::byte* to) const override {
+    const Ints shape{static_cast<int64_t>(count), weight_.shape()[0]},
+        strides{1, weight_.shape()[1]};
+    StridedReader(weight_, shape, strides, static_cast<int64_t>(first_row)).read_all(to);
+  }
+
+  Tensor weight_;
+};
+
+bool is_large_stored_matrix(const Tensor& x) {
+  constexpr size_t large = size_t{256} << 10;
+  return x.rank() == 2 && x.byte_size() >= large && x.shape()[0] > 1 && x.shape()[1] > 1 &&
+         x.source() != nullptr && StreamedSource::of(x) == nullptr;
+}
+
 Tensor transpose(const Context& context) {
   const Tensor& x = context.input(0);
   Ints order = first_axes(x.rank());
@@ -31,7 +58,9 @@ Tensor transpose(const Context& context) {
   } else {
     std::reverse(order.begin(), order.end());
   }
-  return transposed(x, order);
+  if (!is_large_stored_matrix(x) || order[0] == 0) return transposed(x, order);
+  return Tensor::stored(x.dtype(), Ints{x.shape()[1], x.shape()[0]},
+                        std::make_shared<TransposedWeight>(x));
 }
 
 Tensor concat(const Context& context) {
