@@ -89,6 +89,8 @@ class Builder:
         self.computed: list[Value] = []
         self.results: list[Value] = []
         self.names = 0
+        # A result may hold NaN, so no further motif should read it.
+        self.is_finished = False
 
     def pick(self, *options: T) -> T:
         require(options)

@@ -1,5 +1,6 @@
 """Checks many seeds in a child process, since ONNX Runtime can crash or hang, and sums them up."""
 
+import faulthandler
 import re
 import signal
 import tempfile
@@ -15,6 +16,7 @@ SECONDS_PER_SEED = 120
 
 
 def check_in_time(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -> Outcome:
+    faulthandler.disable()  # pytest would print a stack for each crash
     signal.alarm(SECONDS_PER_SEED)
     outcome = check(setup, folder, seed, first, with_empty)
     signal.alarm(0)

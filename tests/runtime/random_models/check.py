@@ -132,11 +132,13 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
     for attempt in itertools.count(first):
         (folder / "stage").write_text(f"{attempt} original")
         case = generate(seed, attempt, setup.topics)
+        if seed % 5 == 0:
+            case.model = onnx.shape_inference.infer_shapes(case.model)
         trials = trials_of(case, with_empty)
         if any(not zero for zero, _ in trials):
             break
     outcome = Outcome(seed, attempt, sum(bool(zero) for zero, _ in trials))
-    before = onnx.shape_inference.infer_shapes(case.model) if seed % 5 == 0 else case.model
+    before = case.model
     comparison = Comparison(before, trials)
     onnx.save(before, folder / "source.onnx")
     for run in RUNS:

@@ -85,6 +85,8 @@ def generate(seed: int, attempt: int = 0, topics: Sequence[str] = tuple(TOPICS))
     for _ in range(g.pick(1, 2, 2, 3, 3, 4)):
         while not add_motif(g, g.pick(*TOPICS[topic])):
             topic = topic if g.chance(0.8) else g.pick(*TOPICS)
+        if g.is_finished:
+            break
         topic = g.pick(topic, g.pick(*topics), g.pick("layout", "elementwise"))
     sizes = [[1, 1, 1, 1], g.random.sample([2, 3, 4, 5], 4), [g.pick(1, 2, 4) for _ in SYMBOLS]]
     used = [s for s in SYMBOLS if any(s in x.shape for x in g.inputs)]

@@ -58,6 +58,7 @@ def masked(g: Builder, scores: Value, kind: str) -> Value:
     shown = padding(g, scores, shows_first) if kind == "padding" else not_later(g, queries, keys)
     if kind == "both":
         shown = g.commuted("And", shown, padding(g, scores, shows_first))
+    g.is_finished |= fill == -math.inf and kind != "causal"
     hidden = g.constant(fill, dtype)
     if not adds:
         inverted = g.chance(0.3)
