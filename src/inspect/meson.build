@@ -8,6 +8,7 @@ engine_sources += files(
   'history_reader.cpp',
   'history_writer.cpp',
   'lookup.cpp',
+  'node_reasons.cpp',
   'node_text.cpp',
   'pattern_text.cpp',
   'reasons.cpp',

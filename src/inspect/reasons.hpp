@@ -32,6 +32,10 @@ Cause failed_condition(Context& context, const Match& match, const Instruction& 
 /// For an expression, or several, that needed what Context::unknown_range covers.
 Cause unknown_fact(Context& context, const Match& match, std::span<const ExprId> expressions);
 
+/// None unless a node computes it.
+NodeId producer_of(const Context& context, Value value);
+/// What stands somewhere, without its type: "Mul `m`", "the input `x`".
+std::string thing(Context& context, Value value);
 /// As `describe`, with the names of values in backticks.
 std::string value_words(Context& context, Value value);
 
