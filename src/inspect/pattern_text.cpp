@@ -72,7 +72,7 @@ class PatternWriter {
     names_.clear();
     expanded_.clear();
     serials_.clear();
-    const std::string call = node_text(root, depth);
+    std::string call = node_text(root, depth);
     std::string results;
     for (std::uint32_t i = 0; i < graph_[root].result_count; ++i) {
       if (graph_[graph_.result(root, i)].omitted || i == most_items) return call;

@@ -10,7 +10,7 @@ namespace {
 
 // Also checks that it compiles, and matches there.
 std::string pattern_at(Model& model, NodeId node, int depth = 2) {
-  const std::string pattern = pattern_for(dialect(), model, node, depth);
+  std::string pattern = pattern_for(dialect(), model, node, depth);
   INFO(pattern);
   REQUIRE(find(Query(dialect(), pattern), model, {.limit = 0, .root = node}).count == 1);
   return pattern;
