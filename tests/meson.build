@@ -2,7 +2,7 @@ doctest_dep = dependency('doctest')
 test_main = static_library('test-main', 'main.cpp', dependencies: doctest_dep)
 
 # Each folder is one test program.
-foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx', 'embed', 'inspect']
+foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx', 'embed', 'inspect', 'fuzz']
   test_sources = []
   subdir(suite)
   test(
