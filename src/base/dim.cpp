@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/dim_state.hpp"
+#include "base/limits.hpp"
 
 namespace graft {
 namespace {
@@ -276,6 +277,7 @@ DimParts DimTable::parts(Dim dim) {
 }
 
 DimList DimTable::list(std::span<const Dim> dims) {
+  if (dims.size() > limits::rank) return {};
   Dim* block = state_->arena.array<Dim>(dims.size() + 1).data();
   std::construct_at(block, static_cast<std::int64_t>(dims.size()));
   std::uninitialized_copy(dims.begin(), dims.end(), block + 1);

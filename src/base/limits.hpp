@@ -51,6 +51,11 @@ inline constexpr std::uint64_t generation_steps = 20'000'000;
 inline constexpr std::size_t inlined_nodes = 200'000;
 inline constexpr std::size_t inlined_nodes_per_node = 20;
 
+// Of a value with more axes the shape counts as unknown, and nothing is computed.
+inline constexpr std::size_t rank = 256;
+// The random elements of one run of a test.
+inline constexpr std::size_t sample_elements = 4'000'000;
+
 // Models.
 inline constexpr int subgraph_nesting = 100;
 inline constexpr std::size_t opset_imports = 1000;

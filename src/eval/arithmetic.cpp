@@ -147,6 +147,7 @@ Value binary(Context& context, BinaryOp op, Value a, Value b) {
   if (op >= BinaryOp::less) return order(context, op, a, b);
   if (is_quantity(a) && is_quantity(b)) {
     if (a.is_size() && b.is_size()) {
+      context.spend_on_dims();
       if (const auto dim = dim_arithmetic(context.dims, op, a.as_dim(), b.as_dim())) {
         return Value::of(*dim);
       }

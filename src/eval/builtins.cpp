@@ -243,9 +243,12 @@ Value square_root(Context& context, Value value) {
 }
 
 Value print(Context& context, std::span<const Value> arguments) {
+  constexpr std::uint64_t steps_per_line = 100;
+  context.spend(steps_per_line + arguments.size());
   std::string line;
   for (const Value& value : arguments) {
     if (&value != arguments.data()) line += ' ';
+    if (value.is(Kind::text)) context.spend(value.as_text().size());
     line += value.is(Kind::text) ? printable(value.as_text()) : describe(context, value);
   }
   if (context.print) context.print(line);

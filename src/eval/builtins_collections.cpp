@@ -15,6 +15,7 @@ Value extreme(Context& context, bool is_max, Value a, Value b) {
   const Truth is_less = less(context, a, b);
   if (is_less != Truth::unknown) return (is_less == Truth::yes) == is_max ? b : a;
   if (!a.is_size() || !b.is_size()) return Value::unknown();
+  context.spend_on_dims();
   DimTable& dims = context.dims;
   return Value::of(is_max ? dims.max(a.as_dim(), b.as_dim()) : dims.min(a.as_dim(), b.as_dim()));
 }

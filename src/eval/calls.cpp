@@ -23,6 +23,7 @@ Value evaluate_operator(Context& context, Frame& frame, const Expr& call) {
 }
 
 void set_by_name(Context& context, Invocation& call, std::string_view name, Value value) {
+  context.spend_on_items(call.attributes.size());
   call.set({context.operators.parameter_named(*call.op, name), name, value});
 }
 

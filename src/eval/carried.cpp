@@ -1,5 +1,6 @@
 #include "eval/carried.hpp"
 
+#include "base/limits.hpp"
 #include "eval/compare.hpp"
 #include "eval/convert.hpp"
 #include "eval/invoke.hpp"
@@ -61,6 +62,7 @@ bool widen_sequence(Context& context, Layout& layout, Value value, const StagedV
     widen_dtype(context, layout, example_of(context, item), variable);
   }
   for (const Value item : value.is_list() ? value.items() : std::span<const Value>(&value, 1)) {
+    context.spend();
     changed |= widen_dtype(context, layout, item, variable);
   }
   return changed;
@@ -70,6 +72,7 @@ bool widen_list(Context& context, Layout& layout, Value value, const StagedVaria
   layout.resizes |= value.has(Value::grown);
   if (layout.kind == Shape::unset && value.is_list()) {
     layout.kind = Shape::tuple;
+    context.spend(value.items().size() * sizeof(Layout) / sizeof(Value));
     layout.items.resize(value.items().size());
     for (std::size_t i = 0; i < layout.items.size(); ++i) {
       widen(context, layout.items[i], value.items()[i], variable);
@@ -171,6 +174,20 @@ Values live_values(StagedState state) {
   return values;
 }
 
+RegionId open_region(Context& context) {
+  // A model with deeper bodies could not be read again.
+  int depth = 0;
+  for (RegionId outer = context.region; outer != RegionId::none;
+       outer = context.graph[outer].parent) {
+    ++depth;
+  }
+  if (depth > limits::subgraph_nesting) {
+    context.fail("subgraphs may nest at most {} deep", limits::subgraph_nesting);
+  }
+  context.spend(sizeof(Region));
+  return context.graph.add_region(context.region);
+}
+
 void close_region(Context& context, std::span<const Value> outputs) {
   const Scoped computes(context.computes, false);
   const Graph& graph = context.graph;
@@ -178,6 +195,7 @@ void close_region(Context& context, std::span<const Value> outputs) {
   for (const Value output : outputs) {
     // Each output of a body must be the result of one of its own nodes, and no other output.
     ValueId id = to_graph(context, output);
+    context.spend_on_items(ids.size());
     if (graph[id].region != context.region || graph[id].producer == NodeId::none ||
         std::find(ids.begin(), ids.end(), id) != ids.end()) {
       id = emit(context, Word::Identity, {Value::of(id)}).id();

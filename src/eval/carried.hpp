@@ -30,6 +30,8 @@ Value rebuild(Context& context, const Layout& layout, std::span<const Value>& ou
 
 /// The state's values now, with those that are of no use on this path unset.
 Values live_values(StagedState state);
+/// A draft body within the current region.
+RegionId open_region(Context& context);
 /// Ends the draft region that nodes are being added to.
 void close_region(Context& context, std::span<const Value> outputs);
 

@@ -23,6 +23,10 @@ std::size_t checked_position(Context& context, std::int64_t position, std::int64
 }
 
 Value tensor_type(Context& context, DType type, Value sizes) {
+  const Nested nested(context);
+  if (sizes.is_list() && sizes.items().size() > limits::rank) {
+    context.fail("a type may have at most {} sizes", limits::rank);
+  }
   SmallVector<Dim> shape;
   for (const Value size : sizes.is_list() ? sizes.items() : std::span<const Value>(&sizes, 1)) {
     if (size.is_list() && sizes.items().size() == 1) return tensor_type(context, type, size);
@@ -32,6 +36,7 @@ Value tensor_type(Context& context, DType type, Value sizes) {
     }
     shape.push_back(number.is_none() ? Dim() : number.as_dim());
   }
+  context.spend(shape.size() + sizeof(ValueType) / sizeof(Dim));
   ValueType* made = context.arena.array<ValueType>(1).data();
   *made = {ValueType::Kind::tensor, type, context.dims.list(view(shape))};
   return Value::of(made);
@@ -51,12 +56,15 @@ Value list_item(Context& context, Value list, Value position) {
   if (const auto fixed = whole_number(context, position, "an index")) {
     return list.items()[checked_position(context, *fixed, std::ssize(list.items()))];
   }
+  context.spend_on_items(list.items().size());
   const bool is_plain = std::all_of(list.items().begin(), list.items().end(), is_weak);
   const Value whole = is_plain ? to_tensor(context, list) : to_sequence(context, list);
   return whole.is_unknown() ? whole : as_weak(row(context, whole, position), is_plain);
 }
 
 Value zipped_item(Context& context, Value zipped, Value position) {
+  const Nested nested(context);
+  context.spend(zipped.items().size());
   Values items;
   for (const Value source : zipped.items()) {
     items.push_back(index(context, source, position));
@@ -94,6 +102,8 @@ Value length(Context& context, Value collection) {
   if (collection.is(Kind::text)) return Value::count(collection.as_text().size());
   if (collection.is(Kind::opaque)) return Value::unknown();
   if (collection.is(Kind::zipped)) {
+    const Nested nested(context);
+    context.spend(collection.items().size());
     Value shortest = length(context, collection.items().front());
     for (const Value source : collection.items().subspan(1)) {
       const Value count = length(context, source);

@@ -1,6 +1,7 @@
 #include "eval/compare.hpp"
 
 #include <cmath>
+#include <cstring>
 
 #include "eval/convert.hpp"
 
@@ -24,6 +25,29 @@ long double as_seen_by(Value number, Value other) {
   return rounded == 0 || std::isinf(rounded) ? exact(number) : rounded;
 }
 
+int compare_texts(Context& context, Value a, Value b) {
+  context.spend_on_bytes(std::min(a.as_text().size(), b.as_text().size()));
+  return a.as_text().compare(b.as_text());
+}
+
+// Unlike string_view::find, memmem takes linear time.
+bool has_part(Context& context, std::string_view whole, std::string_view part) {
+  context.spend_on_items(whole.size());
+  return part.empty() || (part.size() <= whole.size() &&
+                          memmem(whole.data(), whole.size(), part.data(), part.size()) != nullptr);
+}
+
+bool equal_tensors(Context& context, const Tensor& a, const Tensor& b) {
+  // Weights that differ do so early, and may be huge.
+  constexpr std::size_t front = 512;
+  if (a.is_sequence() || (a.byte_size() > front && a.byte_size() == b.byte_size() &&
+                          !b.is_sequence() && std::memcmp(a.data(), b.data(), front) == 0)) {
+    context.spend_on_bytes(a.byte_size());
+  }
+  context.spend(a.items().size());
+  return identical(a, b);
+}
+
 template <class Compare>
 Truth all_pairs(Context& context, Value a, Value b, Compare compare) {
   if (a.items().size() != b.items().size()) return Truth::no;
@@ -41,6 +65,7 @@ Truth all_pairs(Context& context, Value a, Value b, Compare compare) {
 Truth equal_attributes(Context& context, Value a, Value b) {
   if (a.items().size() != b.items().size()) return Truth::no;
   for (std::size_t i = 0; i < a.items().size(); i += 2) {
+    context.spend(a.items().size());
     const auto other = attribute_named(b, a.items()[i].as_text());
     const Truth same = other ? same_argument(context, a.items()[i + 1], *other) : Truth::no;
     if (same != Truth::yes) return same;
@@ -64,6 +89,7 @@ Truth equal_sizes(Context& context, Value a, Value b) {
     if (number != std::floor(number) || std::abs(number) >= 0x1p62) return Truth::no;
     b = Value::integer(static_cast<std::int64_t>(number));
   }
+  context.spend_on_dims();
   return context.dims.equal(a.as_dim(), b.as_dim());
 }
 
@@ -71,6 +97,7 @@ Truth less_lists(Context& context, Value a, Value b, bool or_equal) {
   const Nested nested(context);
   const std::size_t common = std::min(a.items().size(), b.items().size());
   for (std::size_t i = 0; i < common; ++i) {
+    context.spend();
     const Truth same = equal(context, a.items()[i], b.items()[i]);
     if (same == Truth::unknown) return same;
     if (same == Truth::no) return less(context, a.items()[i], b.items()[i]);
@@ -86,6 +113,7 @@ Truth less_sizes(Context& context, Value a, Value b, bool or_equal) {
     const double bound = round_up ? std::ceil(number.as_real()) : std::floor(number.as_real());
     return std::abs(bound) < 0x1p62 ? Dim(static_cast<std::int64_t>(bound)) : Dim();
   };
+  context.spend_on_dims();
   return context.dims.less(whole(a, false), whole(b, true));
 }
 
@@ -98,12 +126,13 @@ Truth equal(Context& context, Value a, Value b) {
   if (a.is_number() && b.is_number()) return to_truth(as_seen_by(a, b) == as_seen_by(b, a));
   if (a.same_bits(b)) return Truth::yes;
   if (a.is(Kind::opaque) || b.is(Kind::opaque)) {
-    return a.kind() == b.kind() && a.as_text() == b.as_text() ? Truth::yes : Truth::unknown;
+    return a.kind() == b.kind() && compare_texts(context, a, b) == 0 ? Truth::yes : Truth::unknown;
   }
   if (a.is_tensor() && b.is_tensor()) {
     const Tensor* first = context.known_tensor(a);
     const Tensor* second = context.known_tensor(b);
-    return to_truth(first != nullptr && second != nullptr && identical(*first, *second));
+    return to_truth(first != nullptr && second != nullptr &&
+                    equal_tensors(context, *first, *second));
   }
   if (b.is_tensor() || b.is(Kind::dim) || b.is(Kind::dtype)) {
     if (!a.is_tensor()) std::swap(a, b);
@@ -115,7 +144,7 @@ Truth equal(Context& context, Value a, Value b) {
   if (a.is(Kind::dim) && (b.is_number() || b.is(Kind::dim))) return equal_sizes(context, a, b);
   if (a.is(Kind::dtype) && b.is(Kind::integer)) return to_truth(a.as_integer() == b.as_integer());
   if (a.kind() != b.kind()) return Truth::no;
-  if (a.is(Kind::text)) return to_truth(a.as_text() == b.as_text());
+  if (a.is(Kind::text)) return to_truth(compare_texts(context, a, b) == 0);
   if (a.is(Kind::attributes)) return equal_attributes(context, a, b);
   if (!a.is_list()) return Truth::no;
   return all_pairs(context, a, b, [&](Value x, Value y) { return equal(context, x, y); });
@@ -152,7 +181,7 @@ Truth less(Context& context, Value a, Value b, bool or_equal) {
   if (is_quantity(a) && is_quantity(b)) return less_sizes(context, a, b, or_equal);
   if (a.is_list() && b.is_list()) return less_lists(context, a, b, or_equal);
   if (a.is(Kind::text) && b.is(Kind::text)) {
-    return to_truth(or_equal ? a.as_text() <= b.as_text() : a.as_text() < b.as_text());
+    return to_truth(compare_texts(context, a, b) < (or_equal ? 1 : 0));
   }
   if (a.is_unknown() || b.is_unknown()) return Truth::unknown;
   context.fail("cannot order {} and {}", kind_name(a), kind_name(b));
@@ -163,7 +192,7 @@ Truth contains(Context& context, Value container, Value item) {
     return to_truth(attribute_named(container, item.as_text()).has_value());
   }
   if (container.is(Kind::text) && item.is(Kind::text)) {
-    return to_truth(container.as_text().find(item.as_text()) != std::string_view::npos);
+    return to_truth(has_part(context, container.as_text(), item.as_text()));
   }
   if (container.is_tensor()) {
     const auto elements = plain_elements(context, container);

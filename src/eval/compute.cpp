@@ -34,7 +34,7 @@ class Budget final : public Computation {
   bool spend(std::uint64_t steps) override {
     if (steps > limits::arithmetic_steps - context_.arithmetic_steps) return false;
     context_.arithmetic_steps += steps;
-    ++context_.steps;
+    context_.steps = std::max<std::uint64_t>(context_.steps, 1);  // there is scratch to free
     return true;
   }
   std::optional<std::vector<Tensor>> run(RegionId body, std::span<const Tensor> inputs) override {
@@ -91,6 +91,7 @@ bool compute_tensors(Context& context, const Invocation& call, const Scope* scop
   for (const Value input : call.inputs) {
     const Tensor* tensor = context.known_tensor(input);
     if (tensor == nullptr && !input.is_none()) return false;
+    if (tensor != nullptr && tensor->shape().size() > limits::rank) return false;
     operands.push_back({tensor != nullptr, {}, tensor});
     if (tensor != nullptr) operand_bytes += tensor->byte_size();
   }
@@ -116,7 +117,7 @@ bool compute_tensors(Context& context, const Invocation& call, const Scope* scop
   }
   std::size_t result_bytes = 0;
   for (const Tensor& result : results) {
-    if (!result) return false;
+    if (!result || result.shape().size() > limits::rank) return false;
     result_bytes += result.byte_size();
   }
   return result_bytes <= budget.byte_limit();
@@ -136,6 +137,7 @@ bool run_node(Context& context, NodeId node, Scope& scope) {
   const Graph& graph = context.graph;
   if (!Budget(context, nullptr, 0).spend(steps_per_node)) return false;
   if (graph[node].result_count > 0 && graph.constant(graph.result(node)) != nullptr) return true;
+  const std::uint64_t steps = context.steps;
   Invocation call = invocation_of(context, node);
   for (Value& input : call.inputs) {
     if (!input.is_graph()) continue;
@@ -144,7 +146,11 @@ bool run_node(Context& context, NodeId node, Scope& scope) {
     input = Value::of(tensor);
   }
   SmallVector<Tensor, 2> results(call.result_count);
-  if (!compute_tensors(context, call, &scope, {results.data(), results.size()})) return false;
+  // A body that takes too long is left to the model, so its steps are not the rule's.
+  constexpr std::uint64_t arithmetic_per_step = 64;
+  const bool is_computed = compute_tensors(context, call, &scope, {results.data(), results.size()});
+  const std::uint64_t taken = std::exchange(context.steps, steps) - steps + call.inputs.size();
+  if (!is_computed || !Budget(context, nullptr, 0).spend(taken * arithmetic_per_step)) return false;
   for (std::uint32_t i = 0; i < results.size(); ++i) {
     if (!Budget(context, nullptr, 0).spend(results[i].byte_size() + results[i].items().size()))
       return false;
@@ -190,7 +196,7 @@ bool compute(Context& context, const Invocation& call, Values& results) {
   }
   std::size_t weight_bytes = 0;
   for (const Value input : call.inputs) {
-    if (input.is_graph()) weight_bytes += context.known_tensor(input)->byte_size();
+    if (input.is_graph() && context.is_given(input.id())) weight_bytes += context.known_tensor(input)->byte_size();
   }
   for (const NamedValue& attribute : call.attributes) {
     if (const Tensor* tensor = context.known_tensor(attribute.value))

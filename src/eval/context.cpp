@@ -19,7 +19,8 @@ Context::Context(const Pack& pack, Host& host)
       dims(graph.dims()),
       operators(program, graph),
       facts(*this),
-      params(program.params.size()) {
+      params(program.params.size()),
+      given_values_(graph.value_count()) {
   start = graph.mark();
 }
 
@@ -31,7 +32,7 @@ void Context::free_scratch() {
   has_looked_around = has_looked_down = false;
   std::fill(params.begin(), params.end(), Value());
   steps = arithmetic_steps = 0;
-  tensor_bytes_ = largest_input_ = 0;
+  tensor_bytes_ = 0;
 }
 
 void Context::fail_allocation(std::size_t count) const {
@@ -98,8 +99,30 @@ Operator& Context::word(Word word) {
   return *op;
 }
 
+// The next step reports the limit, so that this failure keeps its own message.
+void Context::charge_failure(std::uint64_t count) const {
+  if (!is_exhausted()) steps = std::min(steps + count, limits::evaluation_steps);
+}
+
+void Context::charge_unwinding() const {
+  constexpr std::uint64_t steps_per_throw = 300, steps_per_level = 100;
+  charge_failure(steps_per_throw + steps_per_level * static_cast<std::uint64_t>(depth));
+}
+
+void Context::refuse(std::string reason) const {
+  charge_unwinding();
+  throw Refusal{std::move(reason), range};
+}
+
 void Context::fail(std::string message) const {
-  Diagnostic diagnostic{.message = std::move(message), .location = program.locate(range)};
+  charge_unwinding();
+  charge_failure(message.size());
+  const auto locate = [this](SourceRange place) {
+    constexpr std::size_t scanned_per_step = 64;
+    charge_failure(place.end / scanned_per_step);
+    return program.locate(place);
+  };
+  Diagnostic diagnostic{.message = std::move(message), .location = locate(range)};
   constexpr std::size_t shown_at_each_end = 5;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const std::size_t outer = calls.size() - 1 - i;
@@ -109,7 +132,7 @@ void Context::fail(std::string message) const {
     if (i >= shown_at_each_end && outer >= shown_at_each_end) continue;
     const std::string_view name = program[program.functions[calls[outer].function].name];
     diagnostic.notes.push_back({fmt::format("'{}' is running since it was called here", name),
-                                program.locate(calls[outer].range)});
+                                locate(calls[outer].range)});
   }
   throw Error(std::move(diagnostic));
 }

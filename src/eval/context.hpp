@@ -31,6 +31,13 @@ std::span<const T> view(const SmallVector<T, N>& items) {
   return {items.data(), items.size()};
 }
 
+/// For a run of the graph's tables that is needed while facts or defaults are asked for: their
+/// expressions can add drafts, which moves the tables.
+template <class T>
+SmallVector<T> copied(std::span<const T> items) {
+  return SmallVector<T>(items.begin(), items.end());
+}
+
 /// Thrown when a replacement cannot be built here. The rule is not at fault; the match goes back.
 struct Refusal {
   std::string reason;
@@ -90,6 +97,8 @@ class Context {
   Value hold(Tensor tensor);
   /// Counts a computed result against the limit, which grows with the weights that a rule reads.
   void charge_tensor(std::size_t result_bytes, std::size_t weight_bytes);
+  /// The run started with it. What rules have computed must not raise their own limit.
+  bool is_given(ValueId value) const { return index_of(value) < given_values_; }
 
   /// Null unless `value` is a computed tensor or a constant of the graph.
   const Tensor* known_tensor(Value value) const {
@@ -114,6 +123,10 @@ class Context {
   /// What the attempt has cost so far, in steps.
   std::uint64_t work() const;
   bool is_exhausted() const { return steps > limits::evaluation_steps; }
+  /// Work that grows with its operands takes steps in proportion, or a loop could multiply it.
+  void spend_on_items(std::size_t count) { spend(count / 8); }
+  void spend_on_bytes(std::size_t count) { spend(count / 512); }
+  void spend_on_dims() { spend(50); }
   /// Throws Error at `range`, with the call stack.
   [[noreturn]] void fail(std::string message) const;
   template <class... Args>
@@ -121,7 +134,7 @@ class Context {
       requires(sizeof...(Args) > 0) {
     fail(fmt::vformat(format, fmt::make_format_args(args...)));
   }
-  [[noreturn]] void refuse(std::string reason) const { throw Refusal{std::move(reason), range}; }
+  [[noreturn]] void refuse(std::string reason) const;
 
   const Pack& pack;
   const Program& program;
@@ -157,7 +170,8 @@ class Context {
   bool has_looked_around = false;  // it read nodes that its pattern does not reach
   bool has_looked_down = false;    // it may hold values that are computed from the root
   const std::vector<MatchedNode>* matched = nullptr;  // so far, if a rule is being matched
-  std::uint64_t steps = 0, arithmetic_steps = 0;
+  mutable std::uint64_t steps = 0;  // failing takes some too, since a rule can go on after it
+  std::uint64_t arithmetic_steps = 0;
   int depth = 0;
   std::vector<Value> params;  // unset until first read
 
@@ -170,8 +184,13 @@ class Context {
   void free_scratch();
   [[noreturn]] void fail_allocation(std::size_t count) const;
   [[noreturn]] void fail_steps() const;
+  void charge_failure(std::uint64_t count) const;
+  void charge_unwinding() const;
+
   std::deque<Tensor> tensors_;
-  std::size_t tensor_bytes_ = 0, largest_input_ = 0;
+  std::size_t tensor_bytes_ = 0;
+  std::size_t largest_input_ = 0;  // over the whole run
+  std::uint32_t given_values_;
   Operator* words_[static_cast<std::size_t>(Word::count)] = {};
 };
 

@@ -55,6 +55,7 @@ bool flatten(Context& context, Value plain, std::span<const std::int64_t> shape,
     context.fail("the rows of a tensor must have one length");
   }
   const Nested nested(context);
+  context.spend();
   return std::all_of(plain.items().begin(), plain.items().end(),
                      [&](Value item) { return flatten(context, item, shape.subspan(1), flat); });
 }
@@ -169,6 +170,8 @@ DType preferred_dtype(Context& context, Value plain, TypeSet allowed) {
 std::optional<Value> plain_tensor(Context& context, Value plain, DType type) {
   SmallVector<std::int64_t> shape;
   for (Value row = plain; row.is_list(); row = row.items().front()) {
+    if (shape.size() == limits::rank)
+      context.fail("a tensor may have at most {} axes", limits::rank);
     shape.push_back(std::ssize(row.items()));
     if (row.items().empty()) break;
   }

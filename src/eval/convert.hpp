@@ -25,6 +25,10 @@ class Nested {
   Context& context_;
 };
 
+/// What a declaration's expression adds to Context::depth. It can use its own operator, and each
+/// such round takes much of the native stack.
+inline constexpr int declaration_levels = 10;
+
 /// One element of a tensor of an arithmetic type, as a plain number.
 Value element(const Tensor& tensor, std::int64_t index);
 /// A number or dimension as it is, or the element of a known tensor that has just one.

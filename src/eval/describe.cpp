@@ -10,6 +10,7 @@ namespace {
 using Kind = Value::Kind;
 constexpr std::size_t most_items = 16;
 constexpr int most_levels = 4;
+constexpr std::size_t most_bytes = 1000;
 
 std::string describe_real(Value number) {
   const bool is_narrow = number.noted_dtype() != DType::f64;
@@ -25,12 +26,13 @@ std::string describe_items(Context& context, Value list, int level) {
   const bool is_named = list.is(Kind::attributes);
   const std::size_t stride = is_named ? 2 : 1;
   const std::size_t count = list.items().size() / stride;
-  const std::size_t shown = level < most_levels ? std::min(count, most_items) : 0;
+  std::size_t shown = level < most_levels ? std::min(count, most_items) : 0;
   std::string text = is_named ? "{" : "[";
   for (std::size_t i = 0; i < shown; ++i) {
     if (i > 0) text += ", ";
     if (is_named) text += printable(list.items()[i * stride].as_text()) + "=";
     text += describe_at(context, list.items()[i * stride + stride - 1], level + 1);
+    if (text.size() > most_bytes) shown = i + 1;
   }
   if (shown < count) text += fmt::format("{}… {} more", shown > 0 ? ", " : "", count - shown);
   return text + (is_named ? "}" : "]");
@@ -62,7 +64,8 @@ std::string describe_at(Context& context, Value value, int level) {
     case Kind::dim:
       return printable(context.dims.text(value.as_dim()));
     case Kind::text:
-      return '"' + printable(value.as_text()) + '"';
+      return '"' + printable(value.as_text().substr(0, most_bytes)) +
+             (value.as_text().size() > most_bytes ? "…\"" : "\"");
     case Kind::dtype:
       return std::string(name(value.as_dtype()));
     case Kind::type:
@@ -112,6 +115,10 @@ std::string_view kind_name(Value value) {
   // clang-format on
 }
 
-std::string describe(Context& context, Value value) { return describe_at(context, value, 0); }
+std::string describe(Context& context, Value value) {
+  std::string words = describe_at(context, value, 0);
+  context.steps += 4 * words.size();
+  return words;
+}
 
 }  // namespace graft

@@ -51,6 +51,7 @@ bool comprehend(Context& context, Frame& frame, const Expr& expr, Clauses clause
     return holds == Truth::yes ? go_on() : holds == Truth::no;
   }
   const auto step = [&](Value item) {
+    context.spend();
     return assign(context, frame, clause->key, item) && go_on();
   };
   const auto items = fixed_items(context, value);
@@ -81,6 +82,7 @@ Value connect(Context& context, SourceRange range, bool is_and, Value left, Righ
 
 Value compare_chain(Context& context, Frame& frame, const Expr& expr, Value left, Clauses rest) {
   const Nested nested(context);
+  if (rest.size() > 1) context.spend();
   const Value right = evaluate(context, frame, rest.front().value);
   if (right.is_unknown()) return right;
   context.range = expr.range;
@@ -199,6 +201,7 @@ bool evaluate_item(Context& context, Frame& frame, const CallArgument& argument,
   const Value value = evaluate(context, frame, argument.value);
   if (value.is_unknown()) return false;
   if (argument.kind != CallArgument::Kind::spread) {
+    if (values.size() >= Values::static_capacity) context.spend();
     values.push_back(value);
     return true;
   }
@@ -208,6 +211,7 @@ bool evaluate_item(Context& context, Frame& frame, const CallArgument& argument,
   if (values.size() + items->size() > limits::list_length) {
     context.allocate(values.size() + items->size());  // reports the limit
   }
+  context.spend_on_items(items->size());
   values.insert(values.end(), items->begin(), items->end());
   return true;
 }

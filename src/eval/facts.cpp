@@ -51,12 +51,38 @@ bool has_opaque_attribute(const Call& call) {
       [](const Attribute& attribute) { return std::holds_alternative<Opaque>(attribute.value); });
 }
 
+// What a type's expression builds, as in `-> y = a + b`, only shows the type.
+class Sketch {
+ public:
+  explicit Sketch(Context& context)
+      : context_(context),
+        start_(context.start, context.graph.mark()),
+        witness_count_(context.witnesses.size()),
+        watched_count_(context.watched.size()) {}
+  Sketch(const Sketch&) = delete;
+  Sketch& operator=(const Sketch&) = delete;
+  ~Sketch() {
+    // A param's value may be among the drafts.
+    std::fill(context_.params.begin(), context_.params.end(), Value());
+    context_.witnesses.resize(witness_count_);
+    context_.watched.resize(watched_count_);
+    context_.roll_back();
+  }
+
+ private:
+  Context& context_;
+  Scoped<Graph::Mark> start_;
+  std::size_t witness_count_, watched_count_;
+};
+
 void add_declared_types(Context& context, NodeId node, const Form& form,
                         std::span<ValueType> results) {
   const auto declared = part(context.program.results, form->results);
   for (std::size_t i = 0; i < results.size() && !declared.empty(); ++i) {
     const ExprId expression = declared[std::min(i, declared.size() - 1)].type;
     if (expression == no_index) continue;
+    const Scoped deeper(context.depth, context.depth + declaration_levels);
+    const Sketch sketch(context);
     const Value type = evaluate_for(context, invocation_of(context, node), form, expression);
     if (type.is(Value::Kind::type)) {
       results[i] = type.as_type();
@@ -137,7 +163,7 @@ void Facts::resolve(ValueId wanted) {
       infer_leaf(value);
     } else {
       infer(graph_[value].producer, nullptr);
-      context_.steps = std::min(context_.steps, steps + 1);
+      if (graph_[value].life == Life::live) context_.steps = std::min(context_.steps, steps + 1);
     }
   }
 }
@@ -243,7 +269,7 @@ void Facts::update(NodeId start, std::vector<ValueId>& changed) {
     if (graph_[node].op == OpId::none) node = graph_[graph_[node].region].owner;
     if (node == NodeId::none || graph_[node].result_count == 0) return;
     if (!is_ready(graph_.result(node))) return;
-    for (const ValueId operand : graph_.operands(node)) {
+    for (const ValueId operand : copied(graph_.operands(node))) {
       if (operand != ValueId::none) type(operand);
     }
     infer(node, &changed);

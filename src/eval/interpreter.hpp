@@ -13,6 +13,7 @@ class Frame {
   explicit Frame(std::span<Value> registers) : slots(registers) {}
   Frame(Context& context, std::size_t slot_count) : own_(slot_count) {
     context.spend();
+    context.spend_on_items(slot_count);
     slots = {own_.data(), own_.size()};
   }
   Frame(const Frame&) = delete;

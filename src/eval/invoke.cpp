@@ -23,6 +23,7 @@ std::optional<DType> forced_dtype(Context& context, const Invocation& call,
   const bool is_untyped = placement.type_variable == no_index && placement.types == any_type;
   if (placement.type_variable == no_index && !is_untyped) return std::nullopt;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    context.spend();
     const Placement* other = placement_at(*call.op, i);
     if (is_typed(call.inputs[i]) && other && other->type_variable == placement.type_variable) {
       return context.dtype(call.inputs[i]);
@@ -33,6 +34,7 @@ std::optional<DType> forced_dtype(Context& context, const Invocation& call,
 
 // With no tensor to follow, the numbers that share a type take one that holds them all.
 DType free_dtype(Context& context, const Invocation& call, const Placement& placement, Value own) {
+  context.spend_on_items(call.inputs.size());
   for (std::size_t i = 0; placement.type_variable != no_index && i < call.inputs.size(); ++i) {
     const Placement* other = placement_at(*call.op, i);
     const Value input = call.inputs[i];
@@ -102,6 +104,8 @@ std::uint32_t possible_results(Context& context, Operator& op, std::uint32_t wan
 }
 
 Values invoke(Context& context, Invocation& call) {
+  constexpr std::uint64_t steps_per_call = 24, steps_per_input = 8;
+  context.spend(steps_per_call + steps_per_input * call.inputs.size() + call.result_count);
   Values results;
   if (!coerce_inputs(context, call)) return results;
   if (context.computes && compute(context, call, results)) {

@@ -60,6 +60,7 @@ Value to_tensor(Context& context, Value value, DType type) {
 Value to_sequence(Context& context, Value list, DType type) {
   if (!list.is_list()) return list;
   const auto items = list.items();
+  context.spend(items.size());
   const auto typed = std::find_if(items.begin(), items.end(),
                                   [](Value item) { return item.is_tensor() && !is_weak(item); });
   if (typed != items.end()) type = context.dtype(*typed);

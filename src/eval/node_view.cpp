@@ -191,6 +191,7 @@ Value evaluate_for(Context& context, const Invocation& call, const Form& form, E
   frame.slots[count] = Value::integer(call.result_count);
   const Scoped range(context.range, context.range);
   const Scoped computes(context.computes, true);
+  const Scoped deeper(context.depth, context.depth + declaration_levels);
   try {
     return evaluate(context, frame, expression);
   } catch (const Refusal&) {

@@ -82,6 +82,7 @@ class PayloadMaker {
 
   std::string_view text(Value value) {
     if (!value.is(Kind::text)) mismatch("a string");
+    context_.spend_on_items(value.as_text().size());
     return value.as_text();
   }
 
@@ -94,7 +95,7 @@ class PayloadMaker {
       value = elements->is_list() ? *elements : context_.list({*elements});
     }
     if (!value.is_list()) mismatch("a list");
-    context_.spend();
+    context_.spend(1 + value.items().size());
     const std::span<T> items = context_.arena.array<T>(value.items().size());
     for (std::size_t i = 0; i < items.size(); ++i) items[i] = (this->*convert)(value.items()[i]);
     return items;

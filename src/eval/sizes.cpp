@@ -71,6 +71,7 @@ class SizeBuilder {
   ValueId find_whole(std::span<const Value> sizes) {
     const auto is_unnamed = [&](Value size) { return !context_.dims.is_named(size.as_dim()); };
     if (std::none_of(sizes.begin(), sizes.end(), is_unnamed)) return ValueId::none;
+    context_.spend(context_.witnesses.size());
     for (const ValueId witness : context_.witnesses) {
       const ValueType& type = context_.facts.type(witness);
       const bool is_list = type.kind == ValueType::Kind::tensor && type.shape.size() == 1;

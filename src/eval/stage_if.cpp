@@ -12,7 +12,7 @@ struct Branch {
 };
 
 bool run_branch(Context& context, StagedState state, Action action, Branch& branch) {
-  branch.region = context.graph.add_region(context.region);
+  branch.region = open_region(context);
   const Scoped region(context.region, branch.region);
   const Scoped range(context.range, context.range);
   if (!action()) return false;

@@ -107,7 +107,7 @@ class LoopBuilder {
 
   Trial try_body() {
     Graph& graph = context_.graph;
-    region_ = graph.add_region(context_.region);
+    region_ = open_region(context_);
     const Scoped region(context_.region, region_);
     const auto add_scalar = [&](DType type) {
       return Value::of(

@@ -41,6 +41,7 @@ bool always_returns(const Program& program, Slice statements) {
 bool stage_branches(Context& context, Frame& frame, Value condition, Slice changed, Action then,
                     Action otherwise) {
   const State state = state_of(context, frame, changed);
+  context.spend_on_items(frame.slots.size());
   const Values before(frame.slots.begin(), frame.slots.end());
   return stage_if(context, condition, view(state), then, [&] {
     std::copy(before.begin(), before.end(), frame.slots.begin());
@@ -189,6 +190,7 @@ bool execute_one(Context& context, Frame& frame, const Statement& statement, Sli
 
 bool execute(Context& context, Frame& frame, Slice statements, Slice changed) {
   const Nested nested(context);
+  context.spend_on_items(statements.count);
   while (statements.count > 0 && !has_returned(frame)) {
     if (frame.returned.is_graph()) {
       return unless_returned(context, frame, changed,
@@ -209,6 +211,7 @@ bool assign(Context& context, Frame& frame, std::uint32_t index, Value value) {
     return true;
   }
   context.range = target.range;
+  context.spend(target.parts.count);
   const auto items = fixed_items(context, value);
   if (items && items->size() != target.parts.count) {
     context.fail("cannot unpack {} values into {} names", items->size(), target.parts.count);

@@ -27,7 +27,7 @@ bool broadcasts(Context& context, NodeId user) {
 // Whether the other operands alone provably give the result each axis of the constant.
 bool is_covered(Context& context, Value subject, const Tensor& constant, NodeId user) {
   SmallVector<DimList, 4> others;
-  for (const ValueId operand : context.graph.operands(user)) {
+  for (const ValueId operand : copied(context.graph.operands(user))) {
     if (operand == ValueId::none || (subject.is_graph() && operand == subject.id())) continue;
     others.push_back(context.facts.type(operand).shape);
   }
@@ -77,6 +77,7 @@ Value splat_of(Context& context, Value subject, NodeId user) {
   if (subject.is_number()) return subject;
   if (subject.is_list()) {
     const auto items = subject.items();
+    context.spend_on_items(items.size());
     const bool is_even = !items.empty() && std::all_of(items.begin(), items.end(), [&](Value item) {
       return item.is_number() && item.same_bits(items.front());
     });
@@ -89,9 +90,14 @@ Value splat_of(Context& context, Value subject, NodeId user) {
     return {};
   // All elements are equal if the bytes equal themselves one element on.
   const std::size_t width = bit_width(tensor->dtype()) / 8;
-  if (std::memcmp(tensor->data(), tensor->data() + width, tensor->byte_size() - width) != 0)
-    return {};
-  return element(*tensor, 0);
+  const auto is_even_for = [&](std::size_t bytes) {
+    context.spend_on_bytes(bytes);
+    return std::memcmp(tensor->data(), tensor->data() + width, bytes) == 0;
+  };
+  // A weight differs early, and then takes no steps for its size.
+  constexpr std::size_t front = 512;
+  const std::size_t all = tensor->byte_size() - width;
+  return is_even_for(std::min(all, front)) && is_even_for(all) ? element(*tensor, 0) : Value();
 }
 
 Value as_list(Context& context, Value subject) {

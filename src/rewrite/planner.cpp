@@ -42,6 +42,9 @@ Planner::Planner(Context& context)
     : context_(context), graph_(context.graph), cycles_(context.graph), drafts_(context) {}
 
 std::optional<Objection> Planner::plan_match(const Match& match) {
+  constexpr std::uint64_t steps_per_plan = 20;
+  context_.range = match.rule.rewrite_range;
+  context_.spend(steps_per_plan + match.nodes.size());
   plan_.clear();
   plan_.sources.assign(match.roots.begin(), match.roots.end());
   Frame frame(match.registers);

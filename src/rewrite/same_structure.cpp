@@ -16,7 +16,8 @@ bool is_default_for(Context& context, NodeId node, std::uint32_t parameter, Valu
 // Each attribute of `a` is in `b` too, or is the default there.
 bool has_attributes_of(Context& context, NodeId b, NodeId a, bool ignore_bodies) {
   const Form form = form_of(context, a);
-  for (const Attribute& attribute : context.graph.attributes(a)) {
+  for (const Attribute& attribute : copied(context.graph.attributes(a))) {
+    context.spend_on_items(context.graph[b].attribute_count);
     if (ignore_bodies && std::holds_alternative<RegionId>(attribute.value)) continue;
     if (const Attribute* twin = find_attribute(context.graph.attributes(b), attribute.name)) {
       if (!identical(attribute.value, twin->value)) return false;
@@ -87,7 +88,7 @@ class Comparison {
   }
 
   bool push_operands(NodeId a, NodeId b) {
-    const auto old = graph_.operands(a), now = graph_.operands(b);
+    const auto old = copied(graph_.operands(a)), now = copied(graph_.operands(b));
     const Form form = form_of(context_, a);
     if (form && form->commutative && old.size() == 2 && now.size() == 2 &&
         !(looks_alike(old[0], now[0]) && looks_alike(old[1], now[1]))) {

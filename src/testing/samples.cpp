@@ -53,8 +53,11 @@ std::int64_t Sampler::size_for(Dim dim) {
 Tensor Sampler::tensor(const ValueType& type) {
   std::vector<std::int64_t> shape;
   double count = 1;
-  for (const Dim dim : type.shape) count *= static_cast<double>(shape.emplace_back(size_for(dim)));
-  if (!is_arithmetic(type.dtype) || count > static_cast<double>(limits::list_length)) return {};
+  for (const Dim dim : type.shape) {
+    count *= static_cast<double>(std::max<std::int64_t>(shape.emplace_back(size_for(dim)), 1));
+  }
+  made_ += count;
+  if (!is_arithmetic(type.dtype) || made_ > static_cast<double>(limits::sample_elements)) return {};
   const Trial& trial = trials[trial_];
   Tensor tensor = Tensor::allocate(type.dtype, shape);
   for (std::int64_t i = 0; i < tensor.size(); ++i) {

@@ -17,7 +17,8 @@ class Sampler {
   static constexpr int trial_count = 8;
   Sampler(int trial, int seed) : trial_(trial), random_(seed) {}
 
-  /// Equal symbols get equal sizes. No tensor if the type has no arithmetic, or is too large.
+  /// Equal symbols get equal sizes. No tensor if the type has no arithmetic, or if this
+  /// sampler would have made more than limits::sample_elements.
   Tensor tensor(const ValueType& type);
 
  private:
@@ -25,6 +26,7 @@ class Sampler {
   double uniform();
 
   int trial_;
+  double made_ = 0;
   std::mt19937_64 random_;
   std::map<std::uint32_t, std::int64_t> sizes_;
 };

@@ -1,5 +1,6 @@
 #include "testing/test_graph.hpp"
 
+#include "base/limits.hpp"
 #include "eval/interpreter.hpp"
 #include "eval/materialize.hpp"
 #include "rewrite/drafts.hpp"
@@ -25,6 +26,7 @@ TestGraph::TestGraph(Context& context, const Test& test) : context_(context), te
       shape.push_back(size_of(context, dim));
     const ValueType type{ValueType::Kind::tensor, given.dtype, context.dims.list(view(shape))};
     context.range = given.range;
+    if (!type.shape) context.fail("a tensor may have at most {} axes", limits::rank);
     if (given.constant &&
         !std::all_of(shape.begin(), shape.end(), [](Dim size) { return size.is_fixed(); })) {
       context.fail("a constant needs a number for each size");

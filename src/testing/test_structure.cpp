@@ -28,7 +28,9 @@ class Comparison {
   // The Identity that gives an output a name of its own is no part of the structure.
   ValueId without_copy(ValueId output, std::span<const ValueId> all) const {
     const NodeId node = graph_[output].producer;
-    if (node == NodeId::none || graph_.op_name(graph_[node].op).name != "Identity") return output;
+    if (node == NodeId::none) return output;
+    const OpName op = graph_.op_name(graph_[node].op);
+    if (op.name != "Identity" || !op.domain.empty()) return output;
     const ValueId source = graph_.operands(node).front();
     const bool is_needed = graph_[source].producer == NodeId::none ||
                            graph_[source].region != graph_[node].region ||
@@ -71,8 +73,8 @@ class Comparison {
   }
 
   bool same_operands(NodeId a, NodeId b) {
-    const auto expected = graph_.operands(a), found = graph_.operands(b);
-    const auto at = [](std::span<const ValueId> operands, std::size_t i) {
+    const auto expected = copied(graph_.operands(a)), found = copied(graph_.operands(b));
+    const auto at = [](const SmallVector<ValueId>& operands, std::size_t i) {
       return i < operands.size() ? operands[i] : ValueId::none;
     };
     const std::size_t mark = trail_.size();
@@ -90,7 +92,7 @@ class Comparison {
   }
 
   bool same_bodies(NodeId a, NodeId b) {
-    for (const Attribute& attribute : graph_.attributes(a)) {
+    for (const Attribute& attribute : copied(graph_.attributes(a))) {
       const auto* expected = std::get_if<RegionId>(&attribute.value);
       if (expected == nullptr) continue;
       const Attribute* twin = find_attribute(graph_.attributes(b), attribute.name);
@@ -99,7 +101,9 @@ class Comparison {
         return false;
       for (std::size_t i = 0; i < graph_[*found].inputs.size(); ++i)
         pair(graph_[*expected].inputs[i], graph_[*found].inputs[i]);
-      if (!same_outputs(graph_.outputs(*expected), graph_.outputs(*found))) return false;
+      if (!same_outputs(view(copied(graph_.outputs(*expected))),
+                        view(copied(graph_.outputs(*found)))))
+        return false;
     }
     return true;
   }
@@ -125,7 +129,6 @@ class Speller {
   Speller(Context& context, const TestGraph& test) : context_(context), test_(test) {}
 
   void add(Value value, int depth) {
-    constexpr std::size_t longest = 1500;
     const std::string_view given = value.is_graph() ? test_.name_of(value.id()) : "";
     const NodeId node = value.is_graph() ? context_.graph[value.id()].producer : NodeId::none;
     if (!given.empty()) {
@@ -146,10 +149,12 @@ class Speller {
   std::string text;
 
  private:
+  static constexpr std::size_t longest = 1500;
+
   void add_constant(const Tensor& tensor) {
-    constexpr std::int64_t longest = 8;
+    constexpr std::int64_t most_elements = 8;
     const bool is_plain = tensor.dtype() == DType::f32 || tensor.dtype() == DType::i64;
-    const auto elements = is_plain && tensor.size() <= longest
+    const auto elements = is_plain && tensor.size() <= most_elements
                               ? plain_elements(context_, Value::of(&tensor))
                               : std::nullopt;
     text += elements ? describe(context_, *elements)
@@ -161,6 +166,7 @@ class Speller {
     text += describe(context_, Value::of(call.op)) + "(";
     std::string_view separator;
     for (const Value input : call.inputs) {
+      if (text.size() > 2 * longest) break;
       text += std::exchange(separator, ", ");
       add(input, depth - 1);
     }

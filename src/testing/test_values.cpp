@@ -1,5 +1,6 @@
 #include "testing/test_values.hpp"
 
+#include "base/limits.hpp"
 #include "eval/convert.hpp"
 #include "eval/invoke.hpp"
 #include "testing/samples.hpp"
@@ -44,6 +45,7 @@ std::optional<std::string> difference(Context& context, const Tensor& before, co
 ValueCheck::ValueCheck(Context& context, const TestGraph& test) {
   const std::vector<ValueId> inputs = context.graph[main_region].inputs;
   for (const ValueId input : inputs) names_.emplace_back(test.name_of(input));
+  std::uint64_t arithmetic_steps = 0;
   for (int number = 0; number < Sampler::trial_count; ++number) {
     Sampler sampler(number, number + 1);
     Trial trial;
@@ -57,6 +59,9 @@ ValueCheck::ValueCheck(Context& context, const TestGraph& test) {
     // An index out of range, say, makes this trial no valid input.
     if (auto outputs = run(context, trial.inputs))
       trials_.push_back({std::move(trial.inputs), std::move(*outputs)});
+    // Each byte of a result takes a step, so this bounds the memory of all trials too.
+    arithmetic_steps += context.arithmetic_steps;
+    if (arithmetic_steps > limits::arithmetic_steps / 4) return;
   }
 }
 
