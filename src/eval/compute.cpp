@@ -196,7 +196,8 @@ bool compute(Context& context, const Invocation& call, Values& results) {
   }
   std::size_t weight_bytes = 0;
   for (const Value input : call.inputs) {
-    if (input.is_graph() && context.is_given(input.id())) weight_bytes += context.known_tensor(input)->byte_size();
+    if (input.is_graph() && context.is_given(input.id()))
+      weight_bytes += context.known_tensor(input)->byte_size();
   }
   for (const NamedValue& attribute : call.attributes) {
     if (const Tensor* tensor = context.known_tensor(attribute.value))

@@ -83,6 +83,7 @@ Attempt Tracer::attempt(NodeId node) {
     try {
       is_through = run(node);
     } catch (const Error&) {
+      is_through = false;
       break;  // the rule relied on what was overlooked
     }
   }
