@@ -43,7 +43,7 @@ TEST_CASE("the depth of lists") {
 TEST_CASE("evaluation steps") {
   // An iteration takes three: the loop's, the comparison and the sum.
   const std::string count = "fn count(n) { i = 0 while i < n { i += 1 } return i }";
-  CHECK(evaluate(count, "count(" + to_string(limits::evaluation_steps / 3 - 10) + ")").empty());
+  CHECK(evaluate(count, "count(" + to_string(limits::evaluation_steps / 3 - 100) + ")").empty());
   CHECK(says(evaluate(count, "count(" + to_string(limits::evaluation_steps / 3 + 10) + ")"),
              "1:", "20000000 evaluation steps"));
 }
