@@ -39,6 +39,10 @@ Value floor_divide(Context& context, Value a, Value b, DType type) {
 
 Value typed_arithmetic(Context& context, BinaryOp op, Value a, Value b, DType type) {
   const auto call = [&](Word word) { return emit(context, word, {a, b}); };
+  const auto or_equal = [&](Word whole, Word strict) {
+    if (context.operators.form(context.word(whole), context.region)) return call(whole);
+    return emit(context, Word::Or, {call(strict), call(Word::Equal)});  // an old opset
+  };
   switch (op) {
     case BinaryOp::add:
       return call(type == DType::boolean ? Word::Or : Word::Add);
@@ -59,11 +63,11 @@ Value typed_arithmetic(Context& context, BinaryOp op, Value a, Value b, DType ty
     case BinaryOp::less:
       return call(Word::Less);
     case BinaryOp::less_equal:
-      return call(Word::LessOrEqual);
+      return or_equal(Word::LessOrEqual, Word::Less);
     case BinaryOp::greater:
       return call(Word::Greater);
     case BinaryOp::greater_equal:
-      return call(Word::GreaterOrEqual);
+      return or_equal(Word::GreaterOrEqual, Word::Greater);
     default:
       return call(Word::Equal);
   }
