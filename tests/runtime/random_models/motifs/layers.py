@@ -228,16 +228,17 @@ def product_of_values(g: Builder) -> Value:
     a = g.take((*FLOATS, I32, I64), (1, 2, 2, 3, 4))
     a = dressed(swap_last(g, dressed(a)) if g.chance(0.3) else a)
     front, terms, width = g.narrowed(a.shape[:-2]), a.shape[-1], g.dim()
-    # The runtime leaves a sum of no products with a vector uninitialized.
+    # The runtime leaves a sum of no products uninitialized, unless both operands are matrices.
     has_terms = isinstance(terms, int) and terms > 0
-    require(has_terms or a.rank > 1)
     if g.chance():
         b = swap_last(g, dressed(g.tensor(a.dtype, [*front, width, terms])))
     else:
         b = g.tensor(
             a.dtype, g.pick([*front, terms, width], [terms, width], *[[terms]] * has_terms)
         )
-    y = dressed(matmul(g, a, dressed(b)))
+    b = dressed(b)
+    require(has_terms or a.rank == b.rank == 2)
+    y = dressed(matmul(g, a, b))
     return y + g.operand(y) if g.chance(0.4) else y
 
 
