@@ -19,6 +19,12 @@ Value real_attribute(double number) {
   return Value::real(number, round_to(DType::f32, number) == number ? DType::f32 : DType::f64);
 }
 
+Value typed_integer(Value number, AttributeType type) {
+  const std::int64_t code = number.as_integer();
+  const bool is_dtype = type == AttributeType::dtype && code > 0 && code < dtype_count;
+  return is_dtype ? Value::of(static_cast<DType>(code)) : number;
+}
+
 // An input that an old opset holds as an attribute, or leaves to a default, is a tensor too.
 Value as_input(Context& context, const Operator& op, std::uint32_t parameter, Value first_input,
                Value plain) {
@@ -48,9 +54,7 @@ std::optional<Value> literal_default(const Context& context, const Operator& op,
   if (type == AttributeType::real && value.is_number()) {
     return Value::real(round_to(DType::f32, value.as_real()), DType::f32);
   }
-  return type == AttributeType::dtype && value.is_whole() && value.as_integer() > 0
-             ? Value::of(static_cast<DType>(value.as_integer()))
-             : value;
+  return value.is_whole() ? typed_integer(value, type) : value;
 }
 
 }  // namespace
@@ -97,8 +101,7 @@ Value literal_value(const Program& program, const Literal& literal) {
 
 Value attribute_value(Context& context, const Attribute::Payload& payload, AttributeType type) {
   if (const auto* number = std::get_if<std::int64_t>(&payload)) {
-    const bool is_dtype = type == AttributeType::dtype && *number > 0 && *number < dtype_count;
-    return is_dtype ? Value::of(static_cast<DType>(*number)) : Value::integer(*number);
+    return typed_integer(Value::integer(*number), type);
   }
   if (const auto* numbers = std::get_if<std::span<const std::int64_t>>(&payload)) {
     return list_of(context, *numbers, Value::integer);
