@@ -12,6 +12,7 @@ struct NamedValue {
 };
 
 /// An operator with its arguments: a call in a rule, or a node that was read.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 struct Invocation {
   Operator* op = nullptr;
   bool own_meaning = false;  // it means what the model's opset says, not what the newest does
