@@ -201,11 +201,10 @@ TEST_CASE("a rule is explained on the graph that it would see") {
   CHECK(explained(model, own + drop, {.disabled = {"drop"}}).fired.empty());
   const Pack packs[] = {pack_of(drop),
                         pack_of("stage late { rule r { match Identity(x) rewrite x } }")};
-  CHECK(
-      explain(packs, "r", model).notes ==
-      std::vector<std::string>{
-          "It runs in the stage 'late' of my, which starts after 1 rewrite.",
-          "Its root is Identity. Other rules removed 1 node of that kind, and left none."});
+  CHECK(explain(packs, "r", model).notes ==
+        std::vector<std::string>{
+            "It runs in the stage 'late' of my, which starts after 1 rewrite.",
+            "Its root is Identity. Other rules removed 1 node of that kind, and left none."});
   CHECK(explain(packs, "r", model, {.at = "nb"}).notes.at(1) ==
         "Identity `nb` was removed by drop, and Neg `na` took its place.");
   CHECK(model.serialize() == before);
