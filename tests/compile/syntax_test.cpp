@@ -92,15 +92,19 @@ stage 1 { rule d { match Relu(x) rewrite x } }
 rule e { match Rleu(x) rewrite x })");
   INFO(render(errors));
   std::vector<std::uint32_t> lines;
+  lines.reserve(errors.size());
   for (const Diagnostic& error : errors) lines.push_back(error.location.line);
   CHECK(lines == std::vector<std::uint32_t>{2, 2, 4, 5, 6, 8, 9});
 }
 
 TEST_CASE("files work as people save them") {
   for (const std::string_view line_end : {"\n", "\r\n", "\r"}) {
-    const std::string end(line_end);
-    const Pack pack = compiled("\xEF\xBB\xBF# 注释 \xFF" + end + "param p = \"é→\"" + end +
-                               "\trule r {\tmatch Relu(x) # c" + end + "rewrite x } # end");
+    std::string text;
+    for (const char* line :
+         {"\xEF\xBB\xBF# 注释 \xFF", "param p = \"é→\"", "\trule r {\tmatch Relu(x) # c"}) {
+      text.append(line).append(line_end);
+    }
+    const Pack pack = compiled(text.append("rewrite x } # end"));
     CHECK(pack.program().rules[0].line == 3);
     CHECK(pack.program()[pack.program().rules[0].name] == "r");
   }

@@ -30,6 +30,7 @@ struct Inference {
   ValueType infer(OpName op, const std::vector<ValueType>& types,
                   const std::vector<Attribute>& attributes = {}, std::uint32_t count = 1) {
     std::vector<Operand> operands;
+    operands.reserve(types.size());
     for (const ValueType& type : types) operands.push_back({true, type});
     const ShapeRule* rule = find_shape_rule(op);
     REQUIRE(rule != nullptr);
