@@ -78,9 +78,10 @@ LineEditor::LineEditor(std::function<Completions(std::string_view)> complete)
   el_set(editor_, EL_HIST, history, history_);
   el_set(
       editor_, EL_PROMPT, +[](EditLine* editor) { return owner_of(editor).prompt_.data(); });
-  el_set(
-      editor_, EL_ADDFN, "complete", "Complete the word",
-      +[](EditLine* editor, int /*key*/) { return owner_of(editor).complete_word(); });
+  // The narrow form of this call leaks copies of its strings.
+  el_wset(
+      editor_, EL_ADDFN, L"complete", L"Complete the word",
+      +[](EditLine* editor, wint_t /*key*/) { return owner_of(editor).complete_word(); });
   el_set(editor_, EL_BIND, "^I", "complete", nullptr);
   el_set(editor_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor_, EL_BIND, "^W", "ed-delete-prev-word", nullptr);

@@ -180,6 +180,7 @@ TEST_CASE("a later root is found from the nearest shared value that is no consta
   CHECK(std::pair(either.c, either.d) == std::pair(1U, 3U));
 }
 
+// Position 255 is some input, and 254 every input.
 TEST_CASE("probes are necessary conditions") {
   CHECK(probes("Relu(Neg(x / 2))") == "Relu; 0:Neg; 00:Div; 001:const");
   CHECK(probes("Relu(x) + Tanh(y)") == "Add; 0:Relu|Tanh; 1:Relu|Tanh");
@@ -190,10 +191,11 @@ TEST_CASE("probes are necessary conditions") {
   CHECK(probes("Neg((v where v is Relu(_)) | Tanh(_))") == "Neg; 0:Relu|Tanh");
   CHECK(probes("Squeeze(x, a: const)") == "Squeeze");
   CHECK(probes("Conv(x, w: const, Relu(b)?)") == "Conv; 1:const");
-  CHECK(probes("Concat(Relu(a), *xs, Tanh(b), axis=_)") == "Concat; 0:Relu");
+  CHECK(probes("Concat(Relu(a), *xs, Tanh(b), axis=_)") == "Concat; 0:Relu; 255:Tanh");
   CHECK(probes("Relu(Constant(**_))") == "Relu; 0:Constant|const");
   CHECK(probes("Relu(x) | c: const").empty());
-  CHECK(probes("$op(Relu(x))").empty());
+  CHECK(probes("$op(Relu(x))") == "; 255:Relu");
+  CHECK(probes("$op(*xs: const)") == "; 254:const");
 }
 
 TEST_CASE("a rule's depth follows 'is' clauses") {

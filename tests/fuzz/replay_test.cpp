@@ -18,7 +18,8 @@ std::string contents(const fs::path& path) {
 }
 
 void replay(const fs::path& folder, std::string (*target)(std::string_view)) {
-  for (const fs::path path : fs::directory_iterator("tests/fuzz/inputs" / folder)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator("tests/fuzz/inputs" / folder)) {
+    const fs::path& path = entry.path();
     if (path.extension() == ".report") continue;
     const std::string expected = contents(fs::path(path).replace_extension(".report"));
     INFO(path.string(), " must report: ", expected);
