@@ -115,7 +115,8 @@ def weights(setting: Setting) -> Row:
         command = with_small_heap(setting.apply(model, "-r", HERE.parent / "examples/gelu.rule"))
         yield against_cp(setting, f"{model.stem}, GELU", command, [model], 1.5)
         # This transposes weights where the exporter has not.
-        yield against_cp(setting, f"{model.stem}, cleanup", setting.apply(model), [model], None)
+        command = with_small_heap(setting.apply(model))
+        yield against_cp(setting, f"{model.stem}, cleanup", command, [model], None)
 
 
 def external(setting: Setting) -> Row:

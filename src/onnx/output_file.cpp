@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 namespace graft::onnx {
@@ -50,6 +52,30 @@ std::string_view copy_in_kernel([[maybe_unused]] const Descriptor& file,
   return piece;
 }
 
+// The kernel copies fastest, and may share blocks, where both files have the bytes at the same
+// place in a page. Otherwise writing from the mapping is faster, if its pages are mapped at once.
+void copy_long_run(const Descriptor& file, const InputFile& input, std::string_view piece) {
+  constexpr std::size_t step = std::size_t{16} << 20;
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  const auto in_page = [&] {
+    return static_cast<std::size_t>(piece.data() - input.bytes().data()) % page;
+  };
+  if (static_cast<std::size_t>(::lseek(file.get(), 0, SEEK_CUR)) % page == in_page()) {
+    piece = copy_in_kernel(file, input, piece);
+  }
+  while (!piece.empty()) {
+    const std::size_t size = std::min(piece.size(), step);
+    char* const start = const_cast<char*>(piece.data());
+#ifdef MADV_POPULATE_READ
+    ::madvise(start - in_page(), size + in_page(), MADV_POPULATE_READ);
+#endif
+    std::vector<iovec> batch{{start, size}};
+    write_batch(file, batch);
+    ::madvise(start - in_page(), size + in_page(), MADV_DONTNEED);
+    piece.remove_prefix(size);
+  }
+}
+
 // Tries hidden names until `make` succeeds or fails for another reason; empty on failure.
 template <class Make>
 fs::path make_hidden(const fs::path& folder, Make make) {
@@ -89,7 +115,7 @@ void write_all(const Descriptor& file, const Encoder& bytes,
       if (piece.size() < long_run) break;
       if (!input->descriptor() || !lies_within(piece, input->bytes())) continue;
       write_batch(file, batch);
-      piece = copy_in_kernel(file, *input, piece);
+      copy_long_run(file, *input, std::exchange(piece, {}));
     }
     if (!piece.empty()) batch.push_back({const_cast<char*>(piece.data()), piece.size()});
   }
@@ -121,6 +147,13 @@ StagedFile::StagedFile(fs::path folder, const Encoder& bytes,
           ::fchown(file_.get(), static_cast<uid_t>(-1), like->st_gid) == 0;
       ::fchmod(file_.get(), mode);
     }
+#ifdef __linux__
+    // Allocating the blocks in one step is faster. If it fails, the writes say why.
+    constexpr std::size_t large_file = std::size_t{16} << 20;
+    if (bytes.size() >= large_file) {
+      ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes.size()));
+    }
+#endif
     write_all(file_, bytes, inputs);
     // A network file system reports a full disk when a descriptor is closed.
     if (!hidden_.empty() && ::close(::dup(file_.get())) != 0) throw_system_error();
