@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -153,11 +152,20 @@ def provenance(setting: Setting) -> Row:
 
 
 def python(setting: Setting) -> Row:
-    if not importlib.util.find_spec("graft"):
-        raise Unavailable("the graft package is neither installed nor on PYTHONPATH")
+    package = setting.build / "src/python"
+    # The module's name says which Python it was built for.
+    built = re.search(r"cpython-3(\d+)", " ".join(map(str, package.glob("graft/_native*.so"))))
+    if not built:
+        raise Unavailable("the package is not built: configure with -Dpython=true, and build all")
+    script: Command = [
+        "env",
+        f"PYTHONPATH={package}",
+        f"python3.{built[1]}",
+        HERE / "python_call.py",
+    ]
 
     def time(model: Path) -> float:
-        command = setting.script("python_call.py", model, setting.results / "out.onnx")
+        command = [*script, model, setting.results / "out.onnx"]
         return setting.own_time(command, r"^(\d+\.\d+)$")
 
     return against_plain(setting, time, 1.1)

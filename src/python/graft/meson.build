@@ -2,7 +2,7 @@ python_module = python.extension_module(
   '_native',
   native_sources,
   cpp_args: '-DGRAFT_VERSION="@0@"'.format(meson.project_version()),
-  link_args: meson.get_compiler('cpp').get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+  link_args: meson.get_compiler('cpp').get_supported_link_arguments('-Wl,--exclude-libs,ALL', '-Wl,-z,now'),
   dependencies: [
     graft_internal_dep,
     dependency('pybind11', include_type: 'system'),
