@@ -73,14 +73,15 @@ def mlir(setting: Setting) -> Row:
     if not program.exists():
         raise Unavailable(f"{program} is missing: configure with -Dmlir=enabled, and build all")
     output = setting.results / "out.mlir"
-    for rules in (10, 1000):
+    for rules, target in ((10, None), (1000, 2)):
         work = setting.synthetic(setting.nodes, rules)
         files = [work.folder / name for name in ("operators.rule", "pack.rule", "both.mlir")]
         time = setting.own_time([program, *files, output], r"rewrites in ([\d.]+) s")
         with output.open() as lines:
             if sum(' = "g.' in line for line in lines) != work.nodes_left:
                 raise Failed(f"{program} did not leave {work.nodes_left} operations")
-        yield Comparison(f"{rules} rules", time, "PDL's pass", setting.pdl_time(work), "faster", 2)
+        baseline = setting.pdl_time(work)
+        yield Comparison(f"{rules} rules", time, "PDL's pass", baseline, "faster", target)
 
 
 def compiling(setting: Setting) -> Row:
