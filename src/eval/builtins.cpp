@@ -120,16 +120,7 @@ Value attribute_of(Context& context, Value value, Value name) {
   if (!name.is(Kind::text))
     context.fail("an attribute's name must be a string, not {}", kind_name(name));
   if (origin(context, value, Builtin::producer).is_none()) return Value::none();
-  const NodeId node = context.graph[value.id()].producer;
-  const Operator& op = context.operators.of(node);
-  const std::uint32_t parameter = context.operators.parameter_named(op, name.as_text());
-  if (parameter == no_index || !form_of(context, node)) {
-    const Attribute* found = find_attribute(context.graph.attributes(node), name.as_text());
-    return found != nullptr ? attribute_value(context, found->value, AttributeType::any)
-                            : Value::none();
-  }
-  const Value given = parameter_of(context, node, parameter);
-  return given.is_none() ? default_of(context, node, parameter) : given;
+  return named_of(context, context.graph[value.id()].producer, name.as_text(), false);
 }
 
 // The results of the nodes that use a value.

@@ -55,10 +55,7 @@ bool compute_by_definition(Context& context, const Invocation& call, const Form&
   }
   Values arguments;
   for (std::uint32_t i = 0; i < op.parameters.size(); ++i) {
-    Value value = call.given(i);
-    if (i < op.input_count && op.newest.placements[i].variadic) {
-      value = context.list(view(call.inputs).subspan(std::min<std::size_t>(i, call.inputs.size())));
-    }
+    const Value value = argument_of(context, call, i);
     arguments.push_back(value.is_none() ? default_of(context, call, form, i) : value);
     if (arguments.back().is_unknown()) return false;
   }

@@ -178,15 +178,33 @@ Invocation invocation_of(Context& context, NodeId node) {
   return call;
 }
 
+Value named_of(Context& context, NodeId node, std::string_view name, bool raw) {
+  const std::uint32_t parameter =
+      context.operators.parameter_named(context.operators.of(node), name);
+  if (parameter == no_index || !form_of(context, node)) {
+    const Attribute* found = find_attribute(context.graph.attributes(node), name);
+    return found != nullptr ? attribute_value(context, found->value, AttributeType::any)
+                            : Value::none();
+  }
+  const Value given = parameter_of(context, node, parameter);
+  return given.is_none() && !raw ? default_of(context, node, parameter) : given;
+}
+
+Value argument_of(Context& context, const Invocation& call, std::uint32_t parameter) {
+  const Operator& op = *call.op;
+  if (parameter >= op.input_count || !op.newest.placements[parameter].variadic)
+    return call.given(parameter);
+  return context.list(
+      view(call.inputs).subspan(std::min<std::size_t>(parameter, call.inputs.size())));
+}
+
 Value evaluate_for(Context& context, const Invocation& call, const Form& form, ExprId expression) {
   const Operator& op = *call.op;
   const auto count = static_cast<std::uint32_t>(op.parameters.size());
   Frame frame(context, std::max({form->slot_count, op.newest->slot_count, count + 1}));
   for (std::uint32_t i = 0; i < count; ++i) {
-    Value value = call.given(i);
-    if (i < op.input_count && op.newest.placements[i].variadic) {
-      value = context.list(view(call.inputs).subspan(std::min<std::size_t>(i, call.inputs.size())));
-    } else if (value.is_none() && i >= op.input_count) {
+    Value value = argument_of(context, call, i);
+    if (value.is_none() && i >= op.input_count) {
       value = literal_default(context, op, form, i).value_or(value);
     }
     frame.slots[i] = value.is(Value::Kind::opaque) ? Value::unknown() : value;

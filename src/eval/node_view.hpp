@@ -37,7 +37,11 @@ Values inputs_of(Context& context, NodeId node);
 /// None if it is absent.
 Value input_of(Context& context, NodeId node, std::uint32_t position);
 Value parameter_of(Context& context, NodeId node, std::uint32_t parameter);
+/// The input or attribute of that name; if absent, its default unless `raw`, or else none.
+Value named_of(Context& context, NodeId node, std::string_view name, bool raw);
 Invocation invocation_of(Context& context, NodeId node);
+/// As Invocation::given, but a variadic parameter is the list of its inputs.
+Value argument_of(Context& context, const Invocation& call, std::uint32_t parameter);
 
 /// Runs an expression of the declaration behind `form`. Unknown if it cannot be told.
 Value evaluate_for(Context& context, const Invocation& call, const Form& form, ExprId expression);

@@ -108,13 +108,8 @@ Value read_input(Context& context, NodeId node, std::uint32_t position, bool raw
 }
 
 Value read_named(Context& context, NodeId node, std::string_view name, bool raw) {
-  const std::uint32_t parameter =
-      context.operators.parameter_named(context.operators.of(node), name);
-  if (parameter != no_index && form_of(context, node))
-    return read_parameter(context, node, parameter, raw);
-  const Attribute* found = find_attribute(context.graph.attributes(node), name);
-  if (found != nullptr) return attribute_value(context, found->value, AttributeType::any);
-  return raw ? Value::none() : Value();
+  const Value value = named_of(context, node, name, raw);
+  return value.is_none() && !raw ? Value() : value;
 }
 
 Value read_inputs(Context& context, NodeId node, std::uint32_t first) {
