@@ -1,4 +1,9 @@
-doctest_dep = dependency('doctest')
+# Debian 12's package is found only through CMake, but one header is all there is to find.
+doctest_dep = dependency('doctest', required: false)
+if not doctest_dep.found()
+  meson.get_compiler('cpp').has_header('doctest/doctest.h', required: true)
+  doctest_dep = declare_dependency()
+endif
 test_main = static_library('test-main', 'main.cpp', dependencies: doctest_dep)
 
 # Each folder is one test program.
