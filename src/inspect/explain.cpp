@@ -23,12 +23,17 @@ struct Turn {
 
 [[noreturn]] void fail_no_rule(std::span<const Pack> packs, std::string_view name) {
   std::vector<std::string_view> names;
+  std::vector<std::string> searched;
   for (const Pack& pack : packs) {
+    searched.push_back(printable(pack.name()));
     for (const Rule& rule : pack.program().rules) names.push_back(pack.program()[rule.name]);
   }
-  const std::string near = near_names(name, names);
+  std::string hint = near_names(name, names);
+  if (hint.empty() && !packs.empty()) {
+    hint = fmt::format("looked in {}; give its own pack too", listed(searched, "and"));
+  }
   throw Error(Diagnostic{.message = fmt::format("the packs have no rule `{}`", name),
-                         .label = near.empty() ? "is its pack among those given?" : near});
+                         .label = std::move(hint)});
 }
 
 std::vector<Turn> turns_of(std::span<const Pack> packs, std::string_view name) {

@@ -185,6 +185,7 @@ void Tracer::failed(const Match& match, std::uint32_t at, const Refusal* refusal
   best.nodes = distinct_nodes(match);
   if (cause.node != NodeId::none) best.nodes.push_back(cause.node);
   best.failure = {at, count, std::move(cause)};
+  best.is_refusal = refusal != nullptr || program_.code[at].opcode == Opcode::accept;
   best.subject = subject_of(match, at);
   best.other_cases = other_cases(match, at);
 }
@@ -202,10 +203,11 @@ std::vector<const Tracer::Trace*> Tracer::furthest_traces() {
     if (std::none_of(furthest.begin(), furthest.end(), gets_past))
       furthest.push_back(&entry->second);
   }
+  // A way that matches and is refused is nearer than a longer alternative that does not match.
   const auto rank = [&](const Trace* trace) {
     const Failure& failure = trace->failure;
-    return std::tuple(failure.matched_nodes, failure.cause.nearness, map_.depth(failure.at),
-                      ~failure.at);
+    return std::tuple(trace->is_refusal, failure.matched_nodes, failure.cause.nearness,
+                      map_.depth(failure.at), ~failure.at);
   };
   std::sort(furthest.begin(), furthest.end(),
             [&](const Trace* a, const Trace* b) { return rank(a) > rank(b); });

@@ -58,6 +58,7 @@ class Tracer final : MatchHandler {
     Value subject;
     std::vector<NodeId> nodes;
     int ties = 0;
+    bool is_refusal = false;  // it matched as far as building, and the engine said no
   };
 
   bool accept(const Match& match) override;

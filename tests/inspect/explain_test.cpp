@@ -40,6 +40,14 @@ TEST_CASE("a wrong node is named") {
         "[Split(x, **_)] expected output 0 of Split `na`, found its output 1");
 }
 
+TEST_CASE("a refused match is nearer than a longer alternative that misses") {
+  const Model model = model_of(step("Abs(x) -> a") + step("Neg(a) -> b") + step("Relu(b) -> y"));
+  CHECK(nearest(model, "Relu(Neg(Exp(x)) | x) rewrite Gelu(x)") ==
+        "[Gelu(x)] Gelu does not exist at opset 18");
+  CHECK(nearest(model, "Relu(Neg(Exp(x)) | x) rewrite Concat(x, x, axis=0)")
+            .find("the replacement has another shape") != std::string::npos);
+}
+
 TEST_CASE("attributes and inputs that the pattern does not allow") {
   const Model soft = model_of(step("Softmax(x) -> y", int_attribute("axis", 0)));
   CHECK(nearest(soft, "Softmax(x)") ==
