@@ -1,12 +1,14 @@
 #include "cli/arguments.hpp"
 
 #include <charconv>
+#include <filesystem>
 #include <type_traits>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/packs.hpp"
 #include "cli/terminal.hpp"
 
 namespace graft::cli {
@@ -57,7 +59,41 @@ CLI::Option* add(CLI::App& app, const Parameter& parameter) {
       parameter.target);
 }
 
+// A misspelt option comes first, since it may be why something else seems to be missing.
+void reject_unknown_options(const CLI::App& app) {
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word == "--") return;
+    if (!word.starts_with('-') || word == "-") continue;
+    const std::string name = word.substr(0, word.find('='));
+    std::string hint = suggestion(name, known);
+    if (hint.empty() && !word.starts_with("--")) {
+      hint = "; put '--' before an argument that starts with '-'";
+    }
+    throw UsageError("there is no option '" + name + "'" + hint);
+  }
+}
+
+[[noreturn]] void reject_argument(const CLI::App& app) {
+  std::vector<std::string> words = app.remaining();
+  std::erase(words, "--");
+  const std::string word = words.empty() ? "--" : words.front();
+  const bool is_pack = word.ends_with(".rule") || word.starts_with("std.");
+  const bool needs_option = is_pack && app.get_option_no_throw("-r") != nullptr;
+  throw UsageError("unexpected argument '" + word + "'" +
+                   (needs_option ? "; put -r before each pack" : ""));
+}
+
 }  // namespace
+
+void require_model_last(const char* what, const std::string& first) {
+  std::error_code ignored;
+  if (!first.ends_with(".onnx") || !std::filesystem::exists(first, ignored)) return;
+  throw UsageError("the " + std::string(what) + " comes first, and then the model");
+}
 
 bool parse_arguments(const char* summary, const Parameters& parameters, int argc, char** argv) {
   CLI::App app(summary, std::string("graft ") + argv[0]);
@@ -74,6 +110,8 @@ bool parse_arguments(const char* summary, const Parameters& parameters, int argc
     print_result(app.help());
     return false;
   } catch (const CLI::ParseError& error) {
+    reject_unknown_options(app);
+    if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) reject_argument(app);
     throw UsageError(error.what());
   }
   return true;

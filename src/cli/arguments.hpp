@@ -37,4 +37,7 @@ class UsageError : public std::runtime_error {
 /// instead. Throws UsageError.
 bool parse_arguments(const char* summary, const Parameters& parameters, int argc, char** argv);
 
+/// Throws UsageError if `first`, which should be `what` precedes MODEL, is the model.
+void require_model_last(const char* what, const std::string& first);
+
 }  // namespace graft::cli

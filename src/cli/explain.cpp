@@ -30,6 +30,7 @@ class Explain final : public Command {
   }
 
   Exit run() override {
+    require_model_last("rule", rule_);
     if (pack_arguments_.names.empty()) pack_arguments_.names.emplace_back(default_pack);
     job_.packs = pack_arguments_.load(onnx::dialect());
     job_.check("--disable");

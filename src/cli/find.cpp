@@ -28,6 +28,7 @@ class Find final : public Command {
   }
 
   Exit run() override {
+    require_model_last("pattern", pattern_);
     const Query query = pack_arguments_.query(onnx::dialect(), pattern_, pack_arguments_.options());
     report(query.pack().warnings());
     onnx::Model& model = model_.emplace(onnx::Model::load(input_));

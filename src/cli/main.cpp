@@ -58,6 +58,11 @@ Exit run(int argc, char** argv, std::unique_ptr<Command>& command) {
     return Exit::usage;
   }
   const std::string_view word = argv[1];
+  if (word == "help" && argc == 3 && argv[2] != word) {
+    std::string option = "--help";
+    char* asked[] = {argv[0], argv[2], option.data()};
+    return run(3, asked, command);
+  }
   if (word == "--version" || word == "--help" || word == "-h" || word == "help") {
     print_result(word == "--version" ? "graft " GRAFT_VERSION "\n" : overview());
     return Exit::done;

@@ -59,6 +59,9 @@ void Session::run(std::string_view entry) {
   entry = trimmed(entry);
   if (is_command(entry)) return run_command(entry);
   if (is_blank(entry)) return;
+  // As patterns, these would be variables that match every node.
+  if (entry == "help") return run_command(":help");
+  if (entry == "quit" || entry == "exit") return run_command(":quit");
   rest_ = nullptr;
   const std::optional<std::string> declared = declared_in(entry);
   if (!declared) return search(entry);

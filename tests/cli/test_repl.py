@@ -28,6 +28,11 @@ class Piped(CommandTest):
             "because: expected Abs, found Identity `n4`", self.repl("Relu(Abs(x))").stdout
         )
 
+    def test_help_and_quit_need_no_colon(self):
+        self.assertEqual(self.said("help"), self.said(":help"))
+        for word in ("quit", "exit"):
+            self.assertEqual(self.said(word, "Relu(x)"), [])
+
     def test_apply_is_one_step_of_undo(self):
         said = self.said(FUSE, ":apply", ":save a.onnx", ":undo", ":diff", ":save b.onnx")
         self.assertEqual(
