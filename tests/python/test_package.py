@@ -91,6 +91,25 @@ class Applying(PackageTest):
         self.assertRaisesRegex(ValueError, "0 or more", graft.apply, MODEL, max_rewrites=-1)
         self.assertRaisesRegex(TypeError, "not int", graft.apply, 3)
 
+    def test_a_param_can_hold_operators(self):
+        rules = "param ops = []  rule drop { match $op(x) where op in ops rewrite x }"
+        pack = graft.Pack(rules, params={"ops": [graft.Operator("Neg"), graft.Operator("Abs")]})
+        self.assertEqual(operators(graft.apply(MODEL, pack)), ["Identity", "Relu"])
+
+    def test_slips_in_a_call_are_named_briefly(self):
+        for call, kind, message in [
+            (lambda: graft.apply(MODEL, rule="a"), TypeError, "^unexpected keyword .* 'rule'$"),
+            (lambda: graft.apply(MODEL, FUSE), ValueError, r"for text, use Pack\(text\)$"),
+            (lambda: graft.apply(MODEL, opset="20"), TypeError, "^opset must be a whole number"),
+            (lambda: graft.find(MODEL, "Neg(x)"), TypeError, "^the pattern must be a string"),
+            (lambda: graft.explain(MODEL, "fuse"), TypeError, "^the rule must be a string"),
+        ]:
+            with self.subTest(message), self.assertRaisesRegex(kind, message):
+                call()
+
+    def test_a_result_prints_without_its_model(self):
+        self.assertTrue(repr(graft.run(MODEL)).startswith("Result(firings="))
+
     def test_a_mistaken_rule_warns(self):
         pack = graft.Pack("rule r { match Relu(x) rewrite Concat(x, x, axis=0) }")
         with self.assertWarnsRegex(graft.RuleWarning, "another shape") as caught:

@@ -11,7 +11,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
 from graft import _host, _native, _reports
@@ -39,6 +39,7 @@ __all__ = [
     "Match",
     "Miss",
     "Note",
+    "Operator",
     "Pack",
     "Provenance",
     "Reason",
@@ -87,6 +88,12 @@ class _ApplyOptions(_RunOptions, total=False):
     provenance: _Path | None
 
 
+class Operator(str):
+    """An operator as the value of a param: `Operator("com.microsoft.Gelu")`."""
+
+    __slots__ = ()
+
+
 class Pack:
     """Compiled rules. Immutable, and safe to use from many threads at once."""
 
@@ -122,7 +129,7 @@ _Packs = Pack | _Path | Iterable[Pack | _Path]
 class Result:
     """What `run` did. `finished` is false if `max_rewrites` stopped it."""
 
-    model: Any
+    model: Any = field(repr=False)
     firings: dict[str, int]
     finished: bool
     warnings: list[Diagnostic]
@@ -141,9 +148,15 @@ def _literal(value: Any) -> str:
     """As it is written in a rule."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_literal, value))}]"
-    if isinstance(value, DType | float):
+    if isinstance(value, DType | Operator | float):
         return str(value)
     return "none" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _pack_name(given: _Path) -> bytes:
+    if isinstance(given, str) and "{" in given and not os.path.exists(given):
+        raise ValueError("rules takes files, folders and dotted names; for text, use Pack(text)")
+    return os.fsencode(given)
 
 
 def _rules(
@@ -151,12 +164,12 @@ def _rules(
     params: Mapping[str, Any] | None = None,
     externs: Mapping[str, Callable[..., Any]] | None = None,
     search_path: _Path | Iterable[_Path] = (),
+    **others: object,
 ) -> _host.Rules:
+    if others:
+        raise TypeError(f"unexpected keyword argument {next(iter(others))!r}")
     return _host.Rules(
-        [
-            each._compiled if isinstance(each, Pack) else os.fsencode(each)
-            for each in _several(packs)
-        ],
+        [each._compiled if isinstance(each, Pack) else _pack_name(each) for each in _several(packs)],
         [os.fsencode(folder) for folder in _several(search_path)],
         [f"{name}={_literal(value)}" for name, value in (params or {}).items()],
         dict(externs or {}),
@@ -173,7 +186,16 @@ def _source(model: _Model) -> _host.Source:
     return _host.Source(data=model.SerializeToString())
 
 
+def _text(name: str, given: object) -> str:
+    """The native module's own error would print all its arguments, a whole model among them."""
+    if not isinstance(given, str):
+        raise TypeError(f"the {name} must be a string, not {type(given).__name__}")
+    return given
+
+
 def _counted(name: str, number: int | None) -> int | None:
+    if number is not None and not hasattr(number, "__index__"):
+        raise TypeError(f"{name} must be a whole number, not {type(number).__name__}")
     if number is not None and number < 0:
         raise ValueError(f"{name} must be 0 or more, not {number}")
     return number
@@ -244,7 +266,7 @@ def find(
 ) -> list[Match]:
     """Each node at which the pattern matches. It may use the definitions of `rules`."""
     source, packs = _source(model), _rules(rules, **options)
-    found = _native.find(pattern, source, packs, _counted("limit", limit), False)
+    found = _native.find(_text("pattern", pattern), source, packs, _counted("limit", limit), False)
     return _reports.matches_from(found)
 
 
@@ -258,7 +280,7 @@ def draw(
 ) -> str:
     """As `find`, as a picture for Graphviz."""
     source, packs = _source(model), _rules(rules, **options)
-    return _native.find(pattern, source, packs, _counted("limit", limit), True)
+    return _native.find(_text("pattern", pattern), source, packs, _counted("limit", limit), True)
 
 
 def explain(
@@ -274,7 +296,7 @@ def explain(
 ) -> Explanation:
     """Where one of the packs' rules fires, and its nearest misses."""
     data, text = _native.explain(
-        rule,
+        _text("rule", rule),
         _source(model),
         _rules(rules, **options),
         _several(disable),
