@@ -46,7 +46,7 @@ if get_option('python')
     python,
     args: ['-m', 'unittest', 'discover', '--start-directory', meson.current_source_dir() / 'python'],
     env: programs,
-    depends: [graft_command, python_module],
+    depends: [graft_command, python_package],
     timeout: 600,
   )
 endif

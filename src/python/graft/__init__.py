@@ -169,7 +169,10 @@ def _rules(
     if others:
         raise TypeError(f"unexpected keyword argument {next(iter(others))!r}")
     return _host.Rules(
-        [each._compiled if isinstance(each, Pack) else _pack_name(each) for each in _several(packs)],
+        [
+            each._compiled if isinstance(each, Pack) else _pack_name(each)
+            for each in _several(packs)
+        ],
         [os.fsencode(folder) for folder in _several(search_path)],
         [f"{name}={_literal(value)}" for name, value in (params or {}).items()],
         dict(externs or {}),

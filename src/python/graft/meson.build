@@ -15,6 +15,7 @@ python_module = python.extension_module(
 package_files = ['__init__.py', '_host.py', '_native.pyi', '_reports.py', 'py.typed']
 python.install_sources(package_files, subdir: 'graft')
 # So that the package also imports from the build folder.
+python_package = [python_module]
 foreach name : package_files
-  configure_file(input: name, output: name, copy: true)
+  python_package += import('fs').copyfile(name)
 endforeach
