@@ -1,6 +1,7 @@
 """Runs the command on files in a scratch folder, with nothing but Python's own library."""
 
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -9,6 +10,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 GRAFT = Path(os.environ.get("GRAFT", ROOT / "build/graft")).resolve()
 EXAMPLE = ROOT / "examples/whisper.onnx"
+
+
+def examples(page, language="graft"):
+    """The code blocks of a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 def varint(number):

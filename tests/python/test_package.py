@@ -5,12 +5,12 @@ import os
 import signal
 import sys
 import threading
-from contextlib import chdir, redirect_stderr
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
 from unittest import mock
 
 import graft
-from support import EXAMPLE, CommandTest, chain
+from support import EXAMPLE, ROOT, CommandTest, chain, examples
 
 MODEL = chain("Neg", "Abs", "Identity", "Relu")
 FUSE = "rule fuse { match Abs(Neg(x)) rewrite Abs(x) }"
@@ -163,6 +163,16 @@ class Inspecting(PackageTest):
 def calling(function, clauses):
     text = f"extern fn f(a)\nrule r {{ match Relu(x) {clauses} }}"
     return graft.Pack(text, externs={"f": function})
+
+
+class Manual(PackageTest):
+    def test_the_examples_that_need_no_other_package(self):
+        (self.folder / "examples").symlink_to(ROOT / "examples")
+        blocks = examples(ROOT / "docs/python.md", "python")
+        with redirect_stdout(StringIO()) as printed:
+            exec("".join(block for block in blocks if "numpy" not in block), {})
+        self.assertIn("self_attn/Softmax f32[batch, 4, 20, 20]", printed.getvalue())
+        self.assertIn("is in the result, and gives `out`", printed.getvalue())
 
 
 class Externs(PackageTest):
