@@ -14,6 +14,11 @@ using Kind = DimParts::Kind;
 /// Bounds the depth of every recursion over an expression, and the length of its text.
 constexpr std::uint32_t max_weight = 200;
 
+std::uint64_t mixed(std::size_t hash, std::uint64_t more) {
+  boost::hash_combine(hash, more);
+  return hash;
+}
+
 }  // namespace
 
 std::size_t DimTable::State::TermsHash::operator()(std::span<const Term> terms) const {
@@ -58,7 +63,24 @@ Dim DimTable::State::intern(const Polynomial& polynomial) {
   return Dim::from_expression(id);
 }
 
-Dim DimTable::State::add_atom(const Atom& atom) {
+std::uint64_t DimTable::State::signature(const Term& term) const {
+  if (term.is_constant()) return 0;
+  if (term.is_linear() && term.coefficient == 1) return signature(term.atoms[0]);
+  std::uint64_t factors = 0;
+  for (const AtomId id : term.atoms) factors += id != 0 ? mixed(signature(id), 0) : 0;
+  return mixed(factors, term.coefficient);
+}
+
+std::uint64_t DimTable::State::signature(Dim dim) const {
+  const Polynomial whole = expand(dim);
+  if (whole.terms().size() == 1 && !whole.is_constant()) return signature(whole.terms().front());
+  std::uint64_t sum = 0;
+  for (const Term& term : whole.terms()) sum += signature(term);
+  return mixed(sum, whole.constant());
+}
+
+Dim DimTable::State::add_atom(Atom atom) {
+  if (atom.parts.kind == Kind::symbol) atom.signature = atoms.size() + 1;
   atoms.push_back(atom);
   return intern(Term{1, {static_cast<AtomId>(atoms.size())}});
 }
@@ -66,11 +88,15 @@ Dim DimTable::State::add_atom(const Atom& atom) {
 Dim DimTable::State::operation(Kind kind, Dim left, Dim right) {
   if (left.is_unknown() || right.is_unknown()) return {};
   const bool commutes = kind != Kind::floor_div && kind != Kind::mod;
-  if (commutes && right.fixed() < left.fixed()) std::swap(left, right);
+  const auto place = [this](Dim dim) {
+    return std::tuple(dim.is_fixed(), signature(dim), dim.fixed());
+  };
+  if (commutes && place(right) < place(left)) std::swap(left, right);
   const Key key{static_cast<std::uint64_t>(kind), left.fixed(), right.fixed()};
   if (const auto found = operations.find(key); found != operations.end()) return found->second;
   Atom made{.parts = {kind, left, right}};
   made.weight += weight(expand(left).terms()) + weight(expand(right).terms());
+  made.signature = mixed(mixed(signature(left), signature(right)), static_cast<int>(kind));
   made.is_named = is_named(left) && is_named(right);
   return operations[key] = add_atom(made);
 }
@@ -260,20 +286,26 @@ Dim DimTable::broadcast(Dim a, Dim b) {
 
 bool DimTable::is_named(Dim dim) const { return state_->is_named(dim); }
 
+// Operands come in the order of their signatures, so that every run spells a size alike.
 DimParts DimTable::parts(Dim dim) {
+  const auto is_earlier = [this](const auto& a, const auto& b) {
+    return state_->signature(a) < state_->signature(b);
+  };
   const Polynomial whole = state_->expand(dim);
-  if (whole.terms().size() > 1) {
-    const Term last = whole.terms().back();
+  const std::span<const Term> terms = whole.terms();
+  if (terms.size() > 1) {
+    const Term last = *std::min_element(terms.begin(), terms.end(), is_earlier);
     return {Kind::add, state_->intern(whole - last), state_->intern(last)};
   }
-  const Term term = whole.terms().front();
+  const Term term = terms.front();
   if (term.coefficient != 1) {
     return {Kind::mul, state_->intern(Term{1, term.atoms}), term.coefficient};
   }
-  const AtomId newest = term.atoms[0];
-  if (term.is_linear()) return state_->atom(newest).parts;
-  return {Kind::mul, state_->intern(Term{1, without(term.atoms, newest).value_or(Monomial())}),
-          state_->intern(Term{1, {newest}})};
+  const auto* const end = std::find(term.atoms.begin(), term.atoms.end(), 0);
+  const AtomId last = *std::max_element(term.atoms.begin(), end, is_earlier);
+  if (term.is_linear()) return state_->atom(last).parts;
+  return {Kind::mul, state_->intern(Term{1, without(term.atoms, last).value_or(Monomial())}),
+          state_->intern(Term{1, {last}})};
 }
 
 DimList DimTable::list(std::span<const Dim> dims) {

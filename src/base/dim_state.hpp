@@ -25,6 +25,8 @@ struct Atom {
   DimParts parts;
   std::string_view name;
   std::uint32_t weight = 1;  ///< How many symbols and operations it has, written out.
+  /// A symbol's number, or a hash of the operation that does not depend on when it was first met.
+  std::uint64_t signature = 0;
   bool is_named = false;
   bool is_positive = false;        ///< By DimTable::assume_positive.
   std::uint32_t bounds_epoch = 0;  ///< When `bounds` was computed.
@@ -45,7 +47,10 @@ struct DimTable::State {
   // dim.cpp
   Polynomial expand(Dim dim) const;
   Dim intern(const Polynomial& polynomial);
-  Dim add_atom(const Atom& atom);
+  std::uint64_t signature(AtomId id) const { return atom(id).signature; }
+  std::uint64_t signature(const Term& term) const;
+  std::uint64_t signature(Dim dim) const;
+  Dim add_atom(Atom atom);
   Dim operation(Kind kind, Dim left, Dim right);
   /// The operation that `dim` is, if it is an atom of that kind.
   std::optional<DimParts> as(Kind kind, Dim dim) const;

@@ -114,7 +114,11 @@ Truth less_sizes(Context& context, Value a, Value b, bool or_equal) {
     return std::abs(bound) < 0x1p62 ? Dim(static_cast<std::int64_t>(bound)) : Dim();
   };
   context.spend_on_dims();
-  return context.dims.less(whole(a, false), whole(b, true));
+  const Dim left = whole(a, false);
+  const Truth answer = context.dims.less(left, whole(b, true));
+  // A node anywhere in the graph may yet prove that the size is positive.
+  context.has_looked_around |= answer == Truth::unknown && left == 0;
+  return answer;
 }
 
 }  // namespace

@@ -205,39 +205,47 @@ int Facts::quality(Dim dim) const {
   return context_.dims.is_named(dim) ? 2 : 1;
 }
 
+bool Facts::is_own_symbol(Dim dim, ValueId value) const {
+  return dim.expression() < symbol_owners_.size() && symbol_owners_[dim.expression()] == value;
+}
+
+Dim Facts::own_symbol(ValueId value) {
+  const Dim symbol = context_.dims.fresh();
+  symbol_owners_.resize(symbol.expression() + 1, ValueId::none);
+  symbol_owners_.back() = value;
+  return symbol;
+}
+
 // Gives `known` itself unless `more` is better somewhere.
-DimList Facts::merge(DimList known, DimList more) {
+DimList Facts::merge(ValueId value, DimList known, DimList more) {
   if (!known) return more;
   if (known.begin() == more.begin() || known.size() != more.size()) return known;
+  const bool is_stale = index_of(value) < stale_count_ && !is_ready(value);
   Dims merged(known.begin(), known.end());
   bool is_better = false;
   for (std::size_t i = 0; i < merged.size(); ++i) {
-    if (merged[i] == more[i]) continue;
-    const int gain = quality(more[i]) - quality(merged[i]);
-    has_rival_names_ |= gain == 0 && more[i].is_symbolic();
-    if (gain <= 0) continue;
-    merged[i] = more[i];
-    is_better = true;
+    if (merged[i] == more[i] || more[i].is_unknown()) continue;
+    if (is_stale || quality(more[i]) > quality(merged[i])) {
+      merged[i] = more[i];
+      is_better = true;
+    } else if (more[i].is_symbolic() && !is_own_symbol(more[i], value)) {
+      has_rival_names_ = true;
+    }
   }
   return is_better ? context_.dims.list(view(merged)) : known;
 }
 
 bool Facts::settle(ValueId value, const ValueType& inferred) {
   const ValueType old = graph_.type(value);
-  const bool is_stale = index_of(value) < stale_count_ && !is_ready(value);
-  const auto best = [&](DimList known, DimList more) {
-    if (!is_stale) return merge(known, more);
-    const Scoped unchanged(has_rival_names_, has_rival_names_);
-    return merge(more, known);
-  };
   ValueType type{inferred.kind != ValueType::Kind::unknown ? inferred.kind : old.kind,
                  inferred.dtype != DType::unknown ? inferred.dtype : old.dtype,
-                 best(old.shape, inferred.shape), best(old.elements, inferred.elements)};
+                 merge(value, old.shape, inferred.shape),
+                 merge(value, old.elements, inferred.elements)};
   // The items of a sequence may differ where a size is unknown, so it gets no symbol.
   if (type.kind != ValueType::Kind::sequence &&
       std::find(type.shape.begin(), type.shape.end(), Dim()) != type.shape.end()) {
     Dims sizes(type.shape.begin(), type.shape.end());
-    for (Dim& size : sizes) size = size.is_unknown() ? context_.dims.fresh() : size;
+    for (Dim& size : sizes) size = size.is_unknown() ? own_symbol(value) : size;
     type.shape = context_.dims.list(view(sizes));
   }
   graph_.set_type(value, type);
@@ -260,8 +268,8 @@ bool Facts::improves(ValueId from, ValueId to) {
   const ValueType now = type(to);
   const ValueType old = graph_.type(from);
   return (old.dtype == DType::unknown && now.dtype != DType::unknown) ||
-         merge(old.shape, now.shape).begin() != old.shape.begin() ||
-         merge(old.elements, now.elements).begin() != old.elements.begin();
+         merge(from, old.shape, now.shape).begin() != old.shape.begin() ||
+         merge(from, old.elements, now.elements).begin() != old.elements.begin();
 }
 
 void Facts::update(NodeId start, std::vector<ValueId>& changed) {

@@ -10,7 +10,7 @@ namespace graft {
 
 class Context;
 
-/// Facts only ever get better, and each is proven, so none has to be taken back.
+/// Each fact is proven, so none has to be taken back. Until `start_over`, they only get better.
 class Facts {
  public:
   explicit Facts(Context& context);
@@ -29,8 +29,9 @@ class Facts {
   /// Infers `node` again, if it ever was, and so on downstream. Adds the values that changed.
   void update(NodeId node, std::vector<ValueId>& changed);
   void forget_from(std::size_t value_count);
-  /// A size keeps its first name when a rewrite finds it another, which hides that the two are
-  /// equal. If that has happened, all is inferred again, the new names win, and the result is true.
+  /// A size keeps what was known of it when a rewrite finds it a name that is no better, which
+  /// hides that it equals other sizes of that name. If that has happened, all is inferred again,
+  /// old facts only fill the gaps, and the result is true.
   bool start_over();
 
  private:
@@ -43,13 +44,17 @@ class Facts {
   void infer_leaf(ValueId value);
   void infer(NodeId node, std::vector<ValueId>* changed);
   bool settle(ValueId value, const ValueType& inferred);
-  DimList merge(DimList known, DimList more);
+  DimList merge(ValueId value, DimList known, DimList more);
+  /// A name for a size of `value` that inference left unknown.
+  Dim own_symbol(ValueId value);
+  bool is_own_symbol(Dim dim, ValueId value) const;
   int quality(Dim dim) const;
 
   Context& context_;
   Graph& graph_;
   std::vector<std::uint8_t> ready_;
   std::vector<ValueId> stack_;
+  std::vector<ValueId> symbol_owners_;  // by Dim::expression
   bool has_rival_names_ = false;
   std::size_t stale_count_ = 0;  // the values before this were inferred before start_over
 };

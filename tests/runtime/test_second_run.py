@@ -32,3 +32,38 @@ def test_an_inlined_reshape_proves_its_sizes_positive(rewrite):
       y = Unsqueeze(flat, axes)
     }"""
     assert "Flatten" not in [node.op_type for node in rewritten_twice(rewrite, text).graph.node]
+
+
+def test_a_size_with_a_name_is_found_to_equal_one_without(rewrite):
+    text = """g (float[?, 4] x, float[n] other) => (float[?, ?] y) <int64[1] four = {4}> {
+      n = Shape(other)
+      target = Concat<axis = 0>(n, four)
+      view = Reshape<allowzero = 1>(x, target)
+      y = Exp(view)
+    }"""
+    assert [node.op_type for node in rewritten_twice(rewrite, text).graph.node] == ["Exp"]
+
+
+def test_a_later_node_proves_a_size_positive(rewrite):
+    text = """g (float[b, 2, n] x, float[b, 6] z) => (float[?, ?] y, float[?, ?, ?] w)
+    <int64[1] two = {2}, int64[3] halves = {0, 2, -1}> {
+      b = Shape<end = 1>(x)
+      n = Shape<start = 2>(x)
+      both = Mul(n, two)
+      target = Concat<axis = 0>(b, both)
+      y = Reshape<allowzero = 1>(x, target)
+      view = Reshape(z, halves)
+      w = Identity(view)
+    }"""
+    assert [node.op_type for node in rewritten_twice(rewrite, text).graph.node] == ["Reshape"] * 2
+
+
+def test_a_size_is_spelled_alike_whichever_part_of_it_is_met_first(rewrite):
+    text = """g (float[n] x, float[1] one) => (float[?] y)
+    <int64[1] start = {-9}, int64[1] end = {4}> {
+      part = Slice(x, start, end)
+      bent = Relu(part)
+      size = Shape(bent)
+      y = Expand(one, size)
+    }"""
+    assert "Slice" not in [node.op_type for node in rewritten_twice(rewrite, text).graph.node]
