@@ -209,3 +209,15 @@ def test_real_models_keep_their_results(rewrite, model_path):
     after = rewrite(model_path, "-r", "std.decompose")
     assert fused_nodes(after) == []
     assert judge.fault(onnx.load(model_path), after) is None
+
+
+def test_an_operator_in_a_local_function_is_decomposed(rewrite):
+    before = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 18, "local": 1]>
+    g (float[b, 4] x, float[4] scale) => (float[b, 4] y) { y = local.norm(x, scale) }
+    <domain: "local", opset_import: ["": 18]> norm (x, scale) => (y) {
+      y = LayerNormalization(x, scale)
+    }""")
+    after = rewrite(before, "-r", "std.decompose")
+    assert judge.fault(before, after) is None
+    assert not after.functions
+    assert not FUSED & {node.op_type for node in after.graph.node}
