@@ -213,7 +213,7 @@ MODELS: dict[str, Callable[[], Export]] = {
     "bloom": lambda: text(build("bloom", "eager", **SMALL)),
     "falcon": lambda: text(build("falcon", "eager", **SMALL)),
     "torch-encoder": lambda: signal(torch_encoder(), 3, 32),
-    "roberta-f16": lambda: text(build("roberta", "eager", **SMALL), half=True, opset=14),
+    "roberta-f16": lambda: text(build("roberta", "sdpa", **SMALL), half=True, opset=14),
     "vit-qdq": lambda: vision("vit", "eager", quantized=True),
     "hand-written": hand_written,
     "hand-written-fixed": lambda: with_fixed_sizes(hand_written()),

@@ -1,16 +1,11 @@
 """std.cleanup on real models, and every standard pack on models that optimizers get wrong."""
 
-import os
-from itertools import product
 from pathlib import Path
 
-import numpy as np
 import onnx
 import pytest
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, RuntimeException
 
 import judge
-from random_graphs import random_model
 
 TRAPS = sorted((Path(__file__).parent / "traps").glob("*.onnxtxt"))
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
@@ -74,27 +69,3 @@ def test_no_peer_leaves_fewer_nodes(rewrite, model_path):
     before = count(onnx.load(model_path))
     by_dynamo, by_script = BEST_PEER.get(architecture, (before, before))
     assert count(rewrite(model_path)) <= (by_dynamo if exporter == "dynamo" else by_script)
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("GRAFT_RANDOM_MODELS", "300"))))
-def test_a_random_model_keeps_its_results_at_every_size(rewrite, seed):
-    before = random_model(seed)
-    after = rewrite(before)
-    assert rewrite(after) == after
-    original, rewritten = judge.start(before), judge.start(after)
-    dims = before.graph.input[0].type.tensor_type.shape.dim
-    shapes = {
-        tuple({"m": m, "n": n}.get(dim.dim_param, dim.dim_value) for dim in dims)
-        for m, n in product(range(4), repeat=2)
-    }
-    runs = 0
-    for shape in sorted(shapes):
-        feed = {"x": np.random.default_rng(seed).standard_normal(shape).astype(np.float32)}
-        try:
-            wanted = original.run(None, feed)
-        except (Fail, InvalidArgument, RuntimeException):
-            continue
-        runs += 1
-        for expected, actual in zip(wanted, rewritten.run(None, feed), strict=True):
-            assert judge.difference(expected, actual) is None, shape
-    assert runs > 0

@@ -2,10 +2,15 @@
 
 import sys
 
+import numpy as np
+
+import judge
 from random_models.campaign import Tally, outcomes, rules_of
 from random_models.check import Setup
 from random_models.generator import generate
 from random_models.motifs import TOPICS
+from random_models.reference import miscomputed
+from test_fusion_forms import model
 
 
 def test_a_seed_always_gives_the_same_model():
@@ -35,3 +40,20 @@ def test_a_wrong_rule_is_found(graft, tmp_path):
         outcome.faults for outcome in outcomes(Setup(str(command), ("activations",)), range(9))
     )
     assert any("values differ" in fault for faults in list(found) for fault in faults)
+
+
+def test_the_reference_blames_the_runtime_only_for_its_own_faults():
+    def casts(body):
+        return model("(float[3] x) => (bool[3] y)", body)
+
+    # The runtime skips a Cast whose only user is another.
+    skipped = casts("whole = Cast<to = 7>(x)  y = Cast<to = 9>(whole)")
+    right = casts("whole = Cast<to = 7>(x)  plain = Abs(whole)  y = Cast<to = 9>(plain)")
+    wrong = casts("y = IsNaN(x)")
+    feed = {"x": np.array([0, 0.5, 2], np.float32)}
+
+    def verdict(before, after):
+        return miscomputed([(feed, judge.start(before).run(None, feed))], before, after)
+
+    assert (verdict(skipped, right), verdict(right, skipped)) == ("original", "result")
+    assert (verdict(skipped, wrong), verdict(right, wrong)) == (None, None)

@@ -63,6 +63,8 @@ class Tally:
                 "graphs": 1,
                 "discarded drafts": outcome.discarded,
                 "feeds with a size of 0": outcome.empty_feeds,
+                "originals that the runtime gets wrong": int("original" in outcome.miscomputed),
+                "results that the runtime gets wrong": int("result" in outcome.miscomputed),
                 "graphs with a fault": int(bool(outcome.faults)),
             }
         )

@@ -13,8 +13,9 @@ import onnx
 
 import judge
 
-from .dims import PAST, SYMBOLS
+from .dims import PAST
 from .generator import Case, generate
+from .reference import miscomputed
 
 PACKS = ("std.cleanup", "std.fuse", "std.ort", "std.decompose")
 # One more run of each graph first converts it to a newer opset.
@@ -48,6 +49,8 @@ class Outcome:
     empty_feeds: int = 0
     firings: dict[str, Counter[str]] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    # The models that the runtime gets wrong by ONNX's reference: "original" or "result".
+    miscomputed: set[str] = field(default_factory=set)
 
 
 def fits_declarations(model: onnx.ModelProto, trial: judge.Trial) -> bool:
@@ -112,6 +115,7 @@ class Comparison:
         self.trials = trials
         self.passed = {before.SerializeToString()}
         self.fused: set[bytes] = set()
+        self.miscomputed: set[str] = set()
 
     def judge(self, written: bytes, source: bytes) -> None:
         if written in self.passed:
@@ -120,10 +124,14 @@ class Comparison:
         is_fused = needs_tokens(after.graph) or source in self.fused
         if is_fused:
             self.fused.add(written)
-        zeros = ("", PAST) if is_fused else ("", *SYMBOLS)
-        trials = [trial for zero, trial in self.trials if zero in zeros]
+        trials = [trial for zero, trial in self.trials if not is_fused or zero in ("", PAST)]
         if found := judge.fault_on(trials, self.before, after):
-            raise RunError(found)
+            # A model that stops running is a fault, whoever is to blame.
+            if not found.startswith("output ") or not (
+                wrong := miscomputed(trials, self.before, after)
+            ):
+                raise RunError(found)
+            self.miscomputed.add(wrong)
         self.passed.add(written)
 
 
@@ -161,6 +169,7 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
             reason = re.sub(r"\[ONNX.*?running |/\S+:\d+ .*?\) ", "", " ".join(str(error).split()))
             outcome.faults.append(f"{run} ({' '.join(options)}): {reason[:400]}")
             keep(setup, folder, seed, run)
+    outcome.miscomputed = comparison.miscomputed
     return outcome
 
 

@@ -10,6 +10,7 @@ from ..builder import Builder, Value
 from . import (
     activations,
     attention,
+    chains,
     elementwise,
     fused,
     indexing,
@@ -25,6 +26,7 @@ Motif = Callable[[Builder], Value]
 TOPICS: dict[str, list[Motif]] = {
     "activations": [*activations.MOTIFS],
     "attention": [*attention.MOTIFS],
+    "chains": [*chains.MOTIFS],
     "elementwise": [*elementwise.MOTIFS],
     "fused": [*fused.MOTIFS],
     "indexing": [*indexing.MOTIFS],
