@@ -200,14 +200,12 @@ bool StagedFile::move_hidden_to(const fs::path& path) {
 
 void StagedFile::publish(const fs::path& path) {
   const bool is_linked = hidden_.empty() && link_to(path);
-  if (!is_linked && !((!hidden_.empty() || link_hidden()) && move_hidden_to(path))) {
-    throw_system_error();
-  }
+  if (!is_linked && !try_to_replace(path)) throw_system_error();
   published_ = path;
 }
 
-bool StagedFile::publish_again(const fs::path& path) {
-  return link_hidden() && move_hidden_to(path);
+bool StagedFile::try_to_replace(const fs::path& path) {
+  return (!hidden_.empty() || link_hidden()) && move_hidden_to(path);
 }
 
 }  // namespace graft::onnx

@@ -31,8 +31,8 @@ class StagedFile {
   void sync() const;
   /// Puts it at `path`, in its folder, in one step.
   void publish(const std::filesystem::path& path);
-  /// Gives a published file one more name, in place of what is there. False if that fails.
-  bool publish_again(const std::filesystem::path& path);
+  /// Gives it one more name, in place of what is there. False if that fails.
+  bool try_to_replace(const std::filesystem::path& path);
 
  private:
   bool link_to(const std::filesystem::path& path) const;

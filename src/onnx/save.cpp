@@ -172,11 +172,11 @@ class Saver {
       throw;
     }
     // Nothing needs the earlier data now, so the new data can take over its name.
-    if (model_with_old_name && data[0]->publish_again(folders[0] / names.superseded)) {
-      model_with_old_name->publish(target_);
-      return remove(folders, names.unused);
-    }
-    remove(folders, names.superseded);
+    const bool is_renamed = model_with_old_name &&
+                            data[0]->try_to_replace(folders[0] / names.superseded) &&
+                            model_with_old_name->try_to_replace(target_);
+    // If not, the model is saved all the same.
+    remove(folders, is_renamed ? names.unused : names.superseded);
   }
 
   static void remove(const std::vector<fs::path>& folders, const std::string& name) {
