@@ -1,4 +1,5 @@
 // Computes calls on known operands: by the host's kernels, or by an operator's definition.
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "base/limits.hpp"
@@ -28,7 +29,8 @@ class Budget final : public Computation {
 
   std::size_t byte_limit() const override {
     if (!context_.is_folding) return limits::scratch_bytes;
-    return std::max(limits::small_result_bytes, limits::result_growth * operand_bytes_);
+    return std::clamp(limits::result_growth * operand_bytes_, limits::small_result_bytes,
+                      context_.tensor_byte_limit());
   }
   bool is_folding() const override { return context_.is_folding; }
   bool spend(std::uint64_t steps) override {
@@ -80,6 +82,37 @@ bool compute_by_definition(Context& context, const Invocation& call, const Form&
   return true;
 }
 
+// These take no longer for a larger operand.
+bool only_picks(const Operator& op) {
+  constexpr std::string_view names[] = {"Gather",     "Identity",       "Reshape",
+                                        "SequenceAt", "SequenceLength", "Shape",
+                                        "Size",       "Slice",          "Unsqueeze"};
+  return op.name.domain.empty() &&
+         std::find(std::begin(names), std::end(names), op.name.name) != std::end(names);
+}
+
+// Counts the elements of a call whose operands are known. False if they are too many.
+bool may_read(Context& context, const Invocation& call) {
+  std::size_t weight_bytes = 0;
+  std::uint64_t elements = 0;
+  for (const Value input : call.inputs) {
+    const Tensor* tensor = context.known_tensor(input);
+    if (tensor == nullptr) continue;
+    if (input.is_graph() && context.is_given(input.id())) weight_bytes += tensor->byte_size();
+    elements += static_cast<std::uint64_t>(tensor->size());
+  }
+  for (const NamedValue& attribute : call.attributes) {
+    if (const Tensor* tensor = context.known_tensor(attribute.value))
+      weight_bytes += tensor->byte_size();
+  }
+  context.note_weights(weight_bytes);
+  if (only_picks(*call.op)) elements = 0;
+  if (context.tensor_elements + elements > limits::tensor_elements + context.weight_allowance())
+    return false;
+  context.tensor_elements += elements;
+  return true;
+}
+
 bool compute_tensors(Context& context, const Invocation& call, const Scope* scope,
                      std::span<Tensor> results) {
   const Operator& op = *call.op;
@@ -106,6 +139,7 @@ bool compute_tensors(Context& context, const Invocation& call, const Scope* scop
     attributes.push_back({context.program[placement.name], std::move(*payload)});
   }
 
+  if (!may_read(context, call)) return false;
   Budget budget(context, scope, operand_bytes);
   const Call typed{op.id, form->since, view(operands), view(attributes), call.result_count};
   if (!context.host.compute(typed, budget, results) &&
@@ -116,6 +150,7 @@ bool compute_tensors(Context& context, const Invocation& call, const Scope* scop
   for (const Tensor& result : results) {
     if (!result || result.shape().size() > limits::rank) return false;
     result_bytes += result.byte_size();
+    context.tensor_elements += static_cast<std::uint64_t>(result.size());
   }
   return result_bytes <= budget.byte_limit();
 }
@@ -191,17 +226,8 @@ bool compute(Context& context, const Invocation& call, Values& results) {
     if (context.only_computes) context.refuse("a definition needs a call that cannot be computed");
     return false;
   }
-  std::size_t weight_bytes = 0;
-  for (const Value input : call.inputs) {
-    if (input.is_graph() && context.is_given(input.id()))
-      weight_bytes += context.known_tensor(input)->byte_size();
-  }
-  for (const NamedValue& attribute : call.attributes) {
-    if (const Tensor* tensor = context.known_tensor(attribute.value))
-      weight_bytes += tensor->byte_size();
-  }
   for (Tensor& tensor : tensors) {
-    context.charge_tensor(tensor.byte_size(), weight_bytes);
+    context.charge_tensor(tensor.byte_size());
     results.push_back(context.hold(std::move(tensor)));
   }
   return true;

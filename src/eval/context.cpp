@@ -19,20 +19,32 @@ Context::Context(const Pack& pack, Host& host)
       dims(graph.dims()),
       operators(program, graph),
       facts(*this),
-      params(program.params.size()),
+      param_places_(program.params.size(), no_index),
       given_values_(graph.value_count()) {
   start = graph.mark();
 }
 
 void Context::free_scratch() {
+  earlier_work += work(weight_allowance());
   arena.reset();
   if (!tensors_.empty()) tensors_.clear();
   calls.clear();
   witnesses.clear();
   has_looked_around = has_looked_down = false;
-  std::fill(params.begin(), params.end(), Value());
-  steps = arithmetic_steps = 0;
+  for (const std::uint32_t index : placed_params_) param_places_[index] = no_index;
+  placed_params_.clear();
+  params.clear();
+  steps = arithmetic_steps = tensor_elements = 0;
   tensor_bytes_ = 0;
+}
+
+std::size_t Context::place_of_param(std::uint32_t index) {
+  if (param_places_[index] == no_index) {
+    param_places_[index] = static_cast<std::uint32_t>(params.size());
+    placed_params_.push_back(index);
+    params.emplace_back();
+  }
+  return param_places_[index];
 }
 
 void Context::fail_allocation(std::size_t count) const {
@@ -42,9 +54,14 @@ void Context::fail_allocation(std::size_t count) const {
   fail("a rule may use at most {} MiB for lists and strings", limits::scratch_bytes >> 20);
 }
 
-std::uint64_t Context::work() const {
-  constexpr std::size_t bytes_per_step = 64, operations_per_step = 64;
-  return steps + tensor_bytes_ / bytes_per_step + arithmetic_steps / operations_per_step;
+std::uint64_t Context::work(std::size_t allowance) const {
+  constexpr std::uint64_t bytes_per_step = 32, elements_per_step = 4, operations_per_step = 64;
+  const auto charged = [&](std::uint64_t count) {
+    return count > allowance ? count - allowance : 0;
+  };
+  return steps + arithmetic_steps / operations_per_step +
+         std::max(charged(tensor_bytes_) / bytes_per_step,
+                  charged(tensor_elements) / elements_per_step);
 }
 
 Value Context::list(std::span<const Value> items) {
@@ -54,6 +71,8 @@ Value Context::list(std::span<const Value> items) {
 }
 
 Value Context::text(std::string_view characters) {
+  if (characters.size() > limits::string_bytes)
+    fail("a string may have at most {} MiB", limits::string_bytes >> 20);
   const std::span<Value> room = allocate(characters.size() / sizeof(Value) + 1);
   char* copy = reinterpret_cast<char*>(room.data());
   characters.copy(copy, characters.size());
@@ -66,13 +85,11 @@ Value Context::hold(Tensor tensor) {
   return Value::of(&tensors_.emplace_back(std::move(tensor)));
 }
 
-void Context::charge_tensor(std::size_t result_bytes, std::size_t weight_bytes) {
-  constexpr std::size_t copies_of_a_weight = 32;
-  largest_input_ = std::max(largest_input_, weight_bytes);
-  tensor_bytes_ += result_bytes;
-  if (tensor_bytes_ > limits::scratch_bytes + copies_of_a_weight * largest_input_) {
+void Context::charge_tensor(std::size_t bytes) {
+  tensor_bytes_ += bytes;
+  if (tensor_bytes_ > tensor_byte_limit()) {
     fail("a rule may compute at most {} MiB of tensors, and {} times the weights that a call reads",
-         limits::scratch_bytes >> 20, copies_of_a_weight);
+         limits::scratch_bytes >> 20, limits::copies_of_a_weight);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <deque>
 #include <functional>
@@ -74,9 +75,9 @@ class Context {
   /// Starts an attempt in `where`: frees the last one's scratch, and renews the limits.
   void begin(RegionId where, NodeId root_node = NodeId::none) {
     if (has_grown()) start = graph.mark();
-    root = root_node;
-    home = region = where;
     if (steps != 0) free_scratch();  // most attempts fail on structure alone
+    if (std::exchange(root, root_node) != root_node) earlier_work = 0;
+    home = region = where;
   }
   /// Forgets the drafts of this attempt.
   void roll_back() {
@@ -95,8 +96,14 @@ class Context {
   Value list(std::initializer_list<Value> items) { return list({items.begin(), items.size()}); }
   Value text(std::string_view characters);
   Value hold(Tensor tensor);
-  /// Counts a computed result against the limit, which grows with the weights that a rule reads.
-  void charge_tensor(std::size_t result_bytes, std::size_t weight_bytes);
+  /// Raises the limits on tensors, for a call that reads so much of the input's weights.
+  void note_weights(std::size_t bytes) { largest_input_ = std::max(largest_input_, bytes); }
+  std::size_t weight_allowance() const { return limits::copies_of_a_weight * largest_input_; }
+  std::size_t tensor_byte_limit() const { return limits::scratch_bytes + weight_allowance(); }
+  /// Counts a computed result against that limit.
+  void charge_tensor(std::size_t bytes);
+  /// The memory of the attempt's tensors, lists and strings.
+  std::size_t scratch_bytes() const { return tensor_bytes_ + arena.reserved(); }
   /// The run started with it. What rules have computed must not raise their own limit.
   bool is_given(ValueId value) const { return index_of(value) < given_values_; }
 
@@ -120,8 +127,8 @@ class Context {
   void spend(std::uint64_t count = 1) {
     if ((steps += count) > limits::evaluation_steps) fail_steps();
   }
-  /// What the attempt has cost so far, in steps.
-  std::uint64_t work() const;
+  /// What the attempt has cost so far, in steps. The first `allowance` of tensors is free.
+  std::uint64_t work(std::size_t allowance) const;
   bool is_exhausted() const { return steps > limits::evaluation_steps; }
   /// Work that grows with its operands takes steps in proportion, or a loop could multiply it.
   void spend_on_items(std::size_t count) { spend(count / 8); }
@@ -172,8 +179,12 @@ class Context {
   const std::vector<MatchedNode>* matched = nullptr;  // so far, if a rule is being matched
   mutable std::uint64_t steps = 0;  // failing takes some too, since a rule can go on after it
   std::uint64_t arithmetic_steps = 0;
+  std::uint64_t tensor_elements = 0;  // that computed calls have read and written
+  std::uint64_t earlier_work = 0;     // of all matching at this root, and of attempts that are over
   int depth = 0;
-  std::vector<Value> params;  // unset until first read
+  std::vector<Value> params;  // those that the attempt has asked for; unset until computed
+  /// The place in `params` of Program::params[index].
+  std::size_t place_of_param(std::uint32_t index);
 
  private:
   static constexpr std::size_t items_per_step = 16;
@@ -187,6 +198,7 @@ class Context {
   void charge_failure(std::uint64_t count) const;
   void charge_unwinding() const;
 
+  std::vector<std::uint32_t> param_places_, placed_params_;  // each is the other's inverse
   std::deque<Tensor> tensors_;
   std::size_t tensor_bytes_ = 0;
   std::size_t largest_input_ = 0;  // over the whole run

@@ -14,12 +14,14 @@ using Kind = Value::Kind;
 using Clauses = std::span<const CallArgument>;
 
 Value evaluate_param(Context& context, std::uint32_t index) {
-  if (context.params[index].is(Kind::unset)) {
+  const std::size_t place = context.place_of_param(index);
+  if (context.params[place].is(Kind::unset)) {
     const Param& param = context.program.params[index];
     Frame frame(context, param.slot_count);
-    context.params[index] = evaluate(context, frame, param.value);
+    const Value value = evaluate(context, frame, param.value);  // this can move the table
+    context.params[place] = value;
   }
-  return context.params[index];
+  return context.params[place];
 }
 
 Value evaluate_list(Context& context, Frame& frame, const Expr& expr) {

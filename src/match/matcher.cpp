@@ -33,12 +33,17 @@ bool Matcher::run(const Rule& rule, NodeId node, MatchHandler& handler) {
   searched_users_ = accepted_ = false;
   while (true) {
     try {
-      return search(handler);
+      search(handler);
+      break;
     } catch (const Refusal& refusal) {
       if (handler.traces) handler.failed(match(), at_, &refusal);
-      if (!back_track()) return false;
+      if (!back_track()) break;
     }
   }
+  // An instruction takes about half as long as an evaluation step, and starting takes a few.
+  constexpr std::uint64_t steps_to_start = 4;
+  context_.earlier_work += steps_to_start + steps_ / 2;
+  return accepted_;
 }
 
 bool Matcher::back_track() {
@@ -168,7 +173,7 @@ NodeId Matcher::context_node(const Instruction& instruction) const {
   }
 }
 
-bool Matcher::search(MatchHandler& handler) {
+void Matcher::search(MatchHandler& handler) {
   while (!accepted_) {
     at_ = next_++;
     ++steps_;
@@ -177,9 +182,8 @@ bool Matcher::search(MatchHandler& handler) {
       if (handler.overlooks(match(), at_)) continue;
       handler.failed(match(), at_, nullptr);
     }
-    if (!back_track()) return false;
+    if (!back_track()) return;
   }
-  return true;
 }
 
 bool Matcher::step_list(const Instruction& in) {

@@ -50,7 +50,7 @@ class Matcher {
     std::uint32_t node_count, root_count;
   };
 
-  bool search(MatchHandler& handler);
+  void search(MatchHandler& handler);
   bool step(const Instruction& instruction, MatchHandler& handler);
   bool step_list(const Instruction& instruction);
   bool step_expression(const Instruction& instruction);

@@ -5,6 +5,7 @@
 #include <graft/diagnostic.hpp>
 
 #include "base/huge_pages.hpp"
+#include "base/limits.hpp"
 
 namespace graft::onnx {
 
@@ -227,6 +228,11 @@ void RegionReader::read_node(std::string_view field, std::string_view message) {
       default:
         break;
     }
+  }
+  if (attributes_.size() > limits::node_attributes) {
+    throw Error(fmt::format("the {} node that computes {} has more than {} attributes",
+                            in_quotes(op_type), in_quotes(results_.empty() ? "" : results_[0]),
+                            limits::node_attributes));
   }
   graph_.add_node(region_, parts_.op(domain, op_type, overload), operands_,
                   static_cast<std::uint32_t>(results_.size()), attributes_);

@@ -35,11 +35,8 @@ std::string_view Progress::name_of(std::uint32_t cause) const {
 }
 
 void Progress::start_stage() {
-  const std::uint64_t size = context_.graph.value_count();
-  stage_start_ = rewrites_;
-  stage_rewrite_limit_ = limits::rewrites + limits::rewrites_per_node * size;
-  stage_nodes_ = context_.graph.node_count();
-  stage_node_limit_ = limits::created_nodes + limits::created_nodes_per_node * size;
+  const Graph& graph = context_.graph;
+  stage_ = {rewrites_, graph.node_count(), graph.value_count(), graph.value_count()};
 }
 
 Progress::Birth Progress::birth_of(NodeId node) const {
@@ -47,36 +44,64 @@ Progress::Birth Progress::birth_of(NodeId node) const {
   return index_of(node) >= first_new_node_ && slot < births_.size() ? births_[slot] : Birth{};
 }
 
+// The place of a rewrite in the row of those that each built the next one's root.
+Progress::Birth Progress::follow(std::uint32_t cause, NodeId root,
+                                 std::span<const NodeId> created) {
+  if (root == NodeId::none || index_of(root) < stage_.first_node) return {cause, 1};
+  const Birth parent = birth_of(root);
+  const bool is_early = parent.generation < limits::early_generations;
+  std::uint64_t work =
+      context_.earlier_work + context_.work(is_early ? context_.weight_allowance() : 0);
+  for (const NodeId node : created) work += context_.graph[node].operand_count;
+  if (!is_early) stage_.late_work += work;
+  return {cause, parent.generation + 1, parent.work + work};
+}
+
+void Progress::count_constants() {
+  const Graph& graph = context_.graph;
+  std::size_t bytes = 0;
+  for (; stage_.counted_values < graph.value_count(); ++stage_.counted_values) {
+    const ValueId value{stage_.counted_values};
+    if (graph[value].producer != NodeId::none) continue;
+    if (const Tensor* tensor = graph.constant(value)) bytes += tensor->byte_size();
+  }
+  // The rest was there before, in an attribute or a body.
+  bytes = std::min(bytes, context_.scratch_bytes());
+  const std::size_t free = limits::small_result_bytes + context_.weight_allowance();
+  stage_.constant_bytes += bytes - std::min(bytes, free);
+}
+
 void Progress::record(std::uint32_t cause, NodeId root, std::span<const NodeId> created) {
   ++counts_[cause];
   recent_[rewrites_++ % recent_.size()] = cause;
-  const std::uint32_t generation = birth_of(root).generation + 1;
-  std::uint64_t work = 0;
-  if (generation > limits::free_generations) {
-    work = birth_of(root).work + context_.work();
-    for (const NodeId node : created) work += context_.graph[node].operand_count;
-  }
+  const Birth birth = follow(cause, root, created);
   if (!created.empty()) births_.resize(context_.graph.node_count() - first_new_node_);
-  for (const NodeId node : created)
-    births_[index_of(node) - first_new_node_] = {cause, generation, work};
-  if (work > limits::generation_steps) {
-    fail(fmt::format("rewrites that follow from one another may take at most {} steps",
-                     limits::generation_steps),
-         root);
-  }
-  if (generation > limits::rewrite_generations) {
-    fail(
-        fmt::format("at most {} rewrites may follow from one another", limits::rewrite_generations),
-        root);
-  }
-  if (rewrites_ - stage_start_ > stage_rewrite_limit_) {
-    fail(fmt::format("a stage may make at most {} rewrites in a graph of this size",
-                     stage_rewrite_limit_),
-         root);
-  }
-  if (context_.graph.node_count() - stage_nodes_ > stage_node_limit_) {
-    fail(fmt::format("a stage may build at most {} nodes in a graph of this size",
-                     stage_node_limit_),
+  for (const NodeId node : created) births_[index_of(node) - first_new_node_] = birth;
+  count_constants();
+  if (cause == cause_of(Service::inlining)) stage_.inlined_nodes += created.size();
+
+  const auto check = [&](std::uint64_t count, std::uint64_t limit, std::string_view words) {
+    if (count > limit) fail(fmt::format(fmt::runtime(words), limit), root);
+  };
+  const std::uint64_t size = stage_.first_value;
+  // Inlining has a limit of its own. Each node that it adds may be a call, and may be rewritten.
+  const std::uint64_t inlined = std::min<std::uint64_t>(
+      stage_.inlined_nodes, limits::inlined_nodes + limits::inlined_nodes_per_node * size);
+  check(birth.work, limits::generation_steps,
+        "rewrites that follow from one another may take at most {} steps");
+  check(birth.generation, limits::rewrite_generations,
+        "at most {} rewrites may follow from one another");
+  check(stage_.late_work, limits::generation_steps + limits::late_steps_per_node * size,
+        "all long rows of rewrites may take at most {} steps in a graph of this size");
+  check(rewrites_ - stage_.first_rewrite,
+        limits::rewrites + limits::rewrites_per_node * size + 2 * inlined,
+        "a stage may make at most {} rewrites in a graph of this size");
+  check(context_.graph.value_count() - size,
+        limits::created_values + limits::created_values_per_node * size,
+        "a stage may build at most {} values in a graph of this size");
+  if (stage_.constant_bytes > limits::created_constant_bytes) {
+    fail(fmt::format("a stage may add at most {} MiB of constants that do not come from weights",
+                     limits::created_constant_bytes >> 20),
          root);
   }
 }
@@ -104,10 +129,18 @@ void Progress::fail(std::string_view limit, NodeId root) const {
           {fmt::format("'{}' keeps firing too", name_of(cause)), std::move(location)});
     }
   }
-  diagnostic.message =
-      causes.size() == 1
-          ? fmt::format("the rule {} never finishes: it keeps matching what it builds", names)
-          : fmt::format("the rules {} never finish: they undo or feed each other", names);
+  const bool is_one = causes.size() == 1;
+  if (root == NodeId::none || index_of(root) < stage_.first_node) {
+    diagnostic.message = fmt::format(
+        fmt::runtime(is_one ? "the rule {} builds too much" : "the rules {} build too much"),
+        names);
+  } else if (is_one) {
+    diagnostic.message =
+        fmt::format("the rule {} never finishes: it keeps matching what it builds", names);
+  } else {
+    diagnostic.message =
+        fmt::format("the rules {} never finish: they undo or feed each other", names);
+  }
   const std::string place =
       root == NodeId::none
           ? ""

@@ -39,6 +39,8 @@ class Progress {
     std::uint64_t work = 0;  // of the rewrites that led to it
   };
   Birth birth_of(NodeId node) const;
+  Birth follow(std::uint32_t cause, NodeId root, std::span<const NodeId> created);
+  void count_constants();
   [[noreturn]] void fail(std::string_view limit, NodeId root) const;
 
   const Context& context_;
@@ -47,8 +49,14 @@ class Progress {
   std::vector<Birth> births_;
   std::array<std::uint32_t, 64> recent_{};
   std::uint64_t rewrites_ = 0;
-  std::uint64_t stage_start_ = 0, stage_rewrite_limit_ = 0;
-  std::uint64_t stage_nodes_ = 0, stage_node_limit_ = 0;
+
+  struct StageCounts {
+    std::uint64_t first_rewrite = 0;
+    std::uint32_t first_node = 0, first_value = 0;
+    std::uint32_t counted_values = 0;  // those whose bytes are in `constant_bytes`
+    std::uint64_t constant_bytes = 0, late_work = 0, inlined_nodes = 0;
+  };
+  StageCounts stage_;
 };
 
 }  // namespace graft

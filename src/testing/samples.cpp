@@ -75,6 +75,11 @@ Tensor Sampler::tensor(const ValueType& type) {
   return tensor;
 }
 
+std::string Sampler::excess() const {
+  if (made_ <= static_cast<double>(limits::sample_elements)) return {};
+  return ": a test may have at most " + std::to_string(limits::sample_elements) + " such elements";
+}
+
 bool same_type_and_shape(const Tensor& a, const Tensor& b) {
   return a.dtype() == b.dtype() && a.is_sequence() == b.is_sequence() &&
          a.items().size() == b.items().size() &&

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <string>
 
 namespace graft {
 
@@ -20,6 +21,8 @@ class Sampler {
   /// Equal symbols get equal sizes. No tensor if the type has no arithmetic, or if this
   /// sampler would have made more than limits::sample_elements.
   Tensor tensor(const ValueType& type);
+  /// After no tensor was given: ": …" with the limit, if that is why.
+  std::string excess() const;
 
  private:
   std::int64_t size_for(Dim dim);

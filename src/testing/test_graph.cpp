@@ -34,7 +34,7 @@ TestGraph::TestGraph(Context& context, const Test& test) : context_(context), te
     inputs_.push_back(given.constant ? ValueId::none : context.graph.add_input(main_region, type));
     constants_.push_back(given.constant ? sampler.tensor(type) : Tensor());
     if (given.constant && !constants_.back())
-      context.fail("cannot make a random constant of this type and size");
+      context.fail("cannot make a random constant of this type and size{}", sampler.excess());
   }
 }
 
@@ -89,6 +89,14 @@ void TestGraph::build_input() {
 
 std::vector<ValueId> TestGraph::build_expected(bool computes) {
   return build(test_.expected, computes);
+}
+
+std::vector<std::string> TestGraph::input_names() const {
+  std::vector<std::string> names;
+  for (const Given& given : part(context_.program.givens, test_.givens)) {
+    if (!given.constant) names.emplace_back(context_.program[given.name]);
+  }
+  return names;
 }
 
 std::string_view TestGraph::name_of(ValueId value) const {

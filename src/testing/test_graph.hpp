@@ -1,6 +1,7 @@
 // Builds the graphs that a test describes.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "eval/context.hpp"
@@ -17,6 +18,8 @@ class TestGraph {
   /// Drafts for the `expect` expressions, over the same inputs.
   std::vector<ValueId> build_expected(bool computes);
 
+  /// In the order of the graph's inputs.
+  std::vector<std::string> input_names() const;
   /// The `given` that a value is, or equals if it is a constant; otherwise empty.
   std::string_view name_of(ValueId value) const;
 

@@ -42,9 +42,8 @@ std::optional<std::string> difference(Context& context, const Tensor& before, co
 
 }  // namespace
 
-ValueCheck::ValueCheck(Context& context, const TestGraph& test) {
+ValueCheck::ValueCheck(Context& context, const TestGraph& test) : names_(test.input_names()) {
   const std::vector<ValueId> inputs = context.graph[main_region].inputs;
-  for (const ValueId input : inputs) names_.emplace_back(test.name_of(input));
   std::uint64_t arithmetic_steps = 0;
   for (int number = 0; number < Sampler::trial_count; ++number) {
     Sampler sampler(number, number + 1);
@@ -52,8 +51,8 @@ ValueCheck::ValueCheck(Context& context, const TestGraph& test) {
     for (const ValueId input : inputs) {
       trial.inputs.push_back(sampler.tensor(context.graph.type(input)));
       if (trial.inputs.back()) continue;
-      not_run_ =
-          fmt::format("cannot make a random {}", text(context.graph.type(input), context.dims));
+      not_run_ = fmt::format("cannot make a random {}{}",
+                             text(context.graph.type(input), context.dims), sampler.excess());
       return;
     }
     // An index out of range, say, makes this trial no valid input.

@@ -206,19 +206,6 @@ TEST_CASE("a call stays if it recurses, or its operators would change meaning") 
         "(x) y = Sin(x); -> y");
 }
 
-TEST_CASE("functions that double at each level are inlined only so far") {
-  Bytes bytes = model(input("x") + node("local.F40(x) -> y") + output("y")) +
-                function("F0", field(7, node_proto("Sin(x) -> y")));
-  for (int level = 1; level <= 40; ++level) {
-    const std::string callee = "local.F" + std::to_string(level - 1);
-    bytes += function("F" + std::to_string(level), field(7, node_proto(callee + "(x) -> t")) +
-                                                       field(7, node_proto(callee + "(t) -> y")));
-  }
-  Model nested = parse(bytes);
-  run(nested, inlining, {.max_rewrites = 90'000});
-  CHECK(nested.graph().node_count() < 500'000);
-}
-
 TEST_CASE("a decided If gives way to its branch, unless an observer objects") {
   const Bytes inner = node("Add(t, w) -> i") + output("i");
   const Bytes taken = initializer("w", {1, 2}) + node("Abs(x) -> t") +

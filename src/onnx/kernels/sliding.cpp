@@ -16,7 +16,8 @@ Shape spatial(const Tensor& tensor) {
 
 void spend_on(const Context& context, const Window& window, int64_t planes) {
   const int64_t cells = times(product(window.stops), product(window.kernel));
-  context.spend(times(cells, plus(planes, std::ssize(window.kernel))));
+  constexpr int64_t steps_per_axis = 8;  // to find where a cell lies in the image
+  context.spend(times(cells, plus(planes, steps_per_axis * std::ssize(window.kernel))));
 }
 
 // The result before any product is added to it, in f64.
