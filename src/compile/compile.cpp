@@ -162,9 +162,10 @@ std::vector<std::string> Pack::rule_names() const {
 
 std::vector<std::string> Pack::param_names() const {
   std::vector<std::string> names;
+  std::set<std::string_view> seen;
   for (const Param& param : program().params) {
     const std::string_view name = program()[param.name];
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.emplace_back(name);
+    if (seen.insert(name).second) names.emplace_back(name);
   }
   return names;
 }

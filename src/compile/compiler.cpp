@@ -59,7 +59,7 @@ void Compiler::compile_expression(Module& scope, std::string_view text) {
 // What rules, tests and functions rely on: operators and params.
 void Compiler::compile_declarations() {
   sema::OperatorCompiler operators(compilation);
-  for (Module* module : compilation.loaded) operators.declare(*module);
+  operators.declare();
   std::map<const Module*, std::vector<Definition*>> params;
   for (Definition& definition : compilation.definitions) {
     if (definition.syntax.is(Kind::param)) params[definition.module].push_back(&definition);

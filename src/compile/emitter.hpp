@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -129,7 +130,7 @@ class Emitter {
   std::vector<VariableFacts> variables_;
   std::vector<Slot> trail_;  // the variables that are not unbound, in order
   std::vector<std::pair<const Pattern*, Subject>> type_tests_;  // put off until after structure
-  std::vector<Waiting> waiting_;
+  std::deque<Waiting> waiting_;                                 // most are taken from the front
   std::size_t first_waiting_ = 0;  // those before it belong to an enclosing path
   std::uint32_t slot_count_ = 0, depth_ = 0;
   bool in_each_ = false;

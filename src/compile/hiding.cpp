@@ -19,6 +19,7 @@ using sema::PatternKind;
 // These keep the search linear in the number of rules.
 constexpr std::size_t most_rivals = 128;
 constexpr int most_steps = 200;
+constexpr std::size_t most_rules = 100'000;
 
 class Comparison {
  public:
@@ -174,10 +175,11 @@ void warn_of_hidden_rules(sema::Compilation& compilation, const sema::PatternGra
   Comparison comparison(compilation, graph);
   boost::unordered_flat_map<std::uint32_t, std::vector<std::uint32_t>> rivals;
   const auto root_of = [&](std::uint32_t rule) { return graph[rules[rule].source.roots][0]; };
-  std::size_t warnings = 0;
+  std::size_t warnings = 0, examined = 0;
   for (const Stage& stage : draft.stages) {
     rivals.clear();
     for (const std::uint32_t index : sema::part(draft.indices, stage.rules)) {
+      if (++examined > most_rules) return;
       const Rule& rule = draft.rules[index];
       const auto operators = sema::part(draft.indices, rule.root_operators);
       if (operators.empty()) continue;

@@ -48,6 +48,7 @@ class Planner {
           continue;
         }
         const auto [entry, is_new] = by_name.emplace(declaration[0].text(), sections.size());
+        if (by_name.size() > limits::stages) return too_many_stages(module, declaration[0]);
         if (is_new) sections.emplace_back().own.stage.name = declaration[0].run();
         for (const Ref member : declaration.from(1)) add(module, member, sections[entry->second]);
       }
@@ -62,15 +63,17 @@ class Planner {
           stages.insert(stages.end(), other->begin() + 1, other->end());
       }
     }
-    if (stages.size() > limits::stages) {
-      compilation_.error(module.declarations.back().range(), no_index,
-                         fmt::format("the pack has more than {} stages", limits::stages));
-      stages.clear();
-    }
+    if (stages.size() > limits::stages) return too_many_stages(module, module.declarations.back());
     return plans_[&module] = std::move(stages);
   }
 
  private:
+  const Plan& too_many_stages(const Module& module, Ref place) {
+    compilation_.error(place.range(), no_index,
+                       fmt::format("the pack has more than {} stages", limits::stages));
+    return plans_[&module];
+  }
+
   void add(const Module& module, Ref declaration, Section& section) {
     if (declaration.is(Kind::rule)) {
       const auto found = rules_.find(declaration.text().data());
@@ -80,15 +83,22 @@ class Planner {
     } else if (declaration.is(Kind::include)) {
       for (const Ref name : declaration) {
         const auto import = module.imports.find(name.text().data());
-        if (import != module.imports.end()) include(plan(*import->second), section);
+        if (import != module.imports.end()) include(name, plan(*import->second), section);
       }
     }
   }
 
-  static void include(const Plan& other, Section& section) {
+  void include(Ref name, const Plan& other, Section& section) {
     auto& included = section.included;
     if (other.empty() || std::find(included.begin(), included.end(), &other) != included.end())
       return;
+    if (included_rules_ > limits::included_rules) return;
+    for (const PlannedStage& stage : other) included_rules_ += stage.rules.size();
+    if (included_rules_ > limits::included_rules) {
+      return compilation_.error(
+          name.range(), no_index,
+          fmt::format("more than {} rules are included in all", limits::included_rules));
+    }
     included.push_back(&other);
     Stage& stage = section.own.stage;
     if (stage.name.count == 0) stage.name = other[0].stage.name;
@@ -128,6 +138,7 @@ class Planner {
   sema::Compilation& compilation_;
   const RuleIndices& rules_;
   std::map<const Module*, Plan> plans_;
+  std::size_t included_rules_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,14 @@ namespace graft::sema {
 namespace {
 
 constexpr std::size_t longest_chain = 32;
+
+// A report quotes names, and a name can be as long as a file.
+std::string shortened(std::string_view text) {
+  constexpr std::size_t kept_at_each_end = 500;
+  if (text.size() <= 3 * kept_at_each_end) return std::string(text);
+  return fmt::format("{}…{}", text.substr(0, kept_at_each_end),
+                     text.substr(text.size() - kept_at_each_end));
+}
 
 bool exports(const Module& module, const Module* other) {
   return std::find(module.exported.begin(), module.exported.end(), other) != module.exported.end();
@@ -52,14 +61,16 @@ const syntax::Tree* Compilation::tree_of(SourceRange range) const {
 }
 
 Note Compilation::note(SourceRange range, std::string message) const {
-  return {std::move(message), draft.view().locate(range)};
+  return {std::move(message), locator_.locate(draft.view(), range)};
 }
 
 void Compilation::report(std::vector<Report>& reports, SourceRange range, std::uint32_t frame,
                          Diagnostic diagnostic) {
   if (reports.size() > limits::reported_errors) return;
+  diagnostic.message = shortened(diagnostic.message);
+  diagnostic.label = shortened(diagnostic.label);
   if (!reported_.emplace(range.source, range.begin, range.end, diagnostic.message).second) return;
-  diagnostic.location = draft.view().locate(range);
+  diagnostic.location = locator_.locate(draft.view(), range);
   SourceRange outermost = range;
   for (; frame != no_index; frame = frames[frame].parent) {
     const Frame& link = frames[frame];
@@ -67,7 +78,7 @@ void Compilation::report(std::vector<Report>& reports, SourceRange range, std::u
     if (diagnostic.notes.size() >= longest_chain && link.parent != no_index) continue;
     diagnostic.notes.push_back(
         note(link.call, fmt::format("'{}' is being compiled since it was called from '{}'",
-                                    link.callee, link.caller)));
+                                    shortened(link.callee), shortened(link.caller))));
   }
   while (const syntax::Tree* tree = tree_of(outermost)) {
     outermost = imports_[tree->source - library.prelude.sources.size()];
@@ -154,9 +165,9 @@ Definition* Compilation::find(const Site& site, Space space, Ref name) {
 void Compilation::add_visible_names(const Site& site, Space space, Names& names) const {
   const std::size_t first = names.size();
   const auto add_from = [&](const Module& module) {
-    for (const auto& entry : module.definitions[static_cast<std::size_t>(space)]) {
-      names.push_back(entry.first);
-    }
+    const auto& table = module.definitions[static_cast<std::size_t>(space)];
+    if (names.size() + table.size() > most_candidates) return;
+    for (const auto& entry : table) names.push_back(entry.first);
   };
   add_from(*site.module);
   for (const Module* module : site.module->visible) add_from(*module);
@@ -191,14 +202,14 @@ void Compilation::too_deep(SourceRange range, std::uint32_t frame) {
 }
 
 void add_missing(std::vector<Module*>& modules, const std::vector<Module*>& more) {
+  boost::unordered_flat_set<const Module*> present(modules.begin(), modules.end());
   for (Module* module : more) {
-    if (std::find(modules.begin(), modules.end(), module) == modules.end()) {
-      modules.push_back(module);
-    }
+    if (present.insert(module).second) modules.push_back(module);
   }
 }
 
 std::string suggestion(std::string_view word, const Names& candidates, std::string_view otherwise) {
+  if (candidates.size() > most_candidates) return std::string(otherwise);
   const auto meant = closest(word, candidates);
   return meant && *meant != word ? fmt::format("did you mean '{}'?", *meant)
                                  : std::string(otherwise);

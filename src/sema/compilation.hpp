@@ -16,6 +16,7 @@
 #include <graft/pack.hpp>
 
 #include "program/library.hpp"
+#include "sema/locator.hpp"
 #include "syntax/parser.hpp"
 
 namespace graft::sema {
@@ -160,6 +161,7 @@ class Compilation {
               Diagnostic diagnostic);
   const syntax::Tree* tree_of(SourceRange range) const;
 
+  mutable Locator locator_;
   std::deque<syntax::Tree> trees_;
   std::vector<SourceRange> imports_;  // one for each tree
   std::set<std::string, std::less<>> broken_names_;
@@ -171,6 +173,8 @@ class Compilation {
 /// Appends those of `more` that `modules` lacks.
 void add_missing(std::vector<Module*>& modules, const std::vector<Module*>& more);
 
+/// Among more names than this, none is suggested.
+inline constexpr std::size_t most_candidates = 10'000;
 /// "did you mean 'x'?", or `otherwise`.
 std::string suggestion(std::string_view word, const Names& candidates,
                        std::string_view otherwise = {});

@@ -11,8 +11,6 @@
 namespace graft::sema {
 namespace {
 
-constexpr std::uint32_t most_indices = 8;
-
 BinaryOp binary_op(std::string_view sign) {
   // In the order of BinaryOp. What is left is `not in`, which may hold any space.
   constexpr std::string_view signs[] = {"+",  "-",  "*", "/",  "//", "%",  "**",
@@ -257,8 +255,8 @@ ExprId ExpressionCompiler::index(Ref node) {
   const bool has_one = node.size() == 2 && !node[1].is(Kind::spread);
   if (is_dtype || (declares_type && !has_one)) return tensor_type(node, value);
   if (node.size() == 1) return fail(node, "the index is missing");
-  if (node.size() > most_indices + 1) {
-    return fail(node, fmt::format("there are more than {} indices", most_indices));
+  if (node.size() > limits::indices + 1) {
+    return fail(node, fmt::format("there are more than {} indices", limits::indices));
   }
   // As in NumPy, `x[i, j]` is `x[i][j]`.
   for (const Ref position : node.from(1)) {

@@ -175,7 +175,8 @@ Promotion read_promotion(Compilation& compilation, Ref promote, Ref declared,
   const Names kinds{"default",     "no_opmath",        "int_to_float",
                     "always_bool", "complex_to_float", "bool_to_long"};
   for (FunctionParameter& parameter : parameters) parameter.promoted = promote.size() <= 1;
-  if (promote.size() == 0) return Promotion::standard;
+  if (promote.size() == 0 || declared.size() > limits::function_parameters)
+    return Promotion::standard;
   Names names;
   for (const Ref parameter : declared) names.push_back(parameter[0].text());
   for (const Ref name : promote.from(1)) {
@@ -184,6 +185,7 @@ Promotion read_promotion(Compilation& compilation, Ref promote, Ref declared,
       parameters[found - names.begin()].promoted = true;
       continue;
     }
+    if (compilation.is_hopeless()) break;
     compilation.error(name.range(), no_index,
                       fmt::format("the function has no parameter '{}'", name.text()),
                       suggestion(name.text(), names));
@@ -209,6 +211,7 @@ void compile_function(Compilation& compilation, const Definition& definition, st
   const Ref declaration = definition.syntax, name = declared_name(declaration);
   const Ref declared = *declaration.find(Kind::parameters);
   const Site site{definition.module, name.text(), frame};
+  check_count(compilation, declared);
   check_distinct(compilation, declared);
 
   BodyCompiler body(compilation, site);

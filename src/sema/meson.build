@@ -6,6 +6,7 @@ compiler_sources += files(
   'literals.cpp',
   'liveness.cpp',
   'locals.cpp',
+  'locator.cpp',
   'modules.cpp',
   'node_patterns.cpp',
   'operators.cpp',

@@ -88,8 +88,13 @@ void Loader::import(Module& module, Ref name, bool is_include) {
     return;
   }
   module.imports.emplace(name.text().data(), other);
-  add_missing(module.visible, other->exported);
-  if (is_include) add_missing(module.exported, other->exported);
+  // A list that has a pack has all that the pack exports.
+  const auto add_to = [other](std::vector<Module*>& list) {
+    if (std::find(list.begin(), list.end(), other) == list.end())
+      add_missing(list, other->exported);
+  };
+  add_to(module.visible);
+  if (is_include) add_to(module.exported);
 }
 
 Module* Loader::resolve(const Module& importer, Ref name) {
@@ -112,6 +117,9 @@ Module* Loader::resolve(const Module& importer, Ref name) {
   if (known == by_identity_.end()) {
     if (loading_.size() > limits::import_depth) {
       return fail(fmt::format("imports are nested more than {} deep", limits::import_depth));
+    }
+    if (compilation_.modules.size() > limits::imported_packs) {
+      return fail(fmt::format("more than {} packs are imported", limits::imported_packs));
     }
     return found = &add(std::move(text), name.range(), {});
   }

@@ -153,6 +153,7 @@ PatternId RuleBuilder::use_pattern(Ref node, Position at, Definition& definition
 }
 
 PatternId RuleBuilder::pattern_body(Ref declaration, Position inside) {
+  check_count(compilation_, declaration[1]);
   check_distinct(compilation_, declaration[1]);
   const PatternId body = expand(declaration[2], inside);
   const Ids later = clauses(declaration.from(3), inside, true);

@@ -1,12 +1,14 @@
 #include "sema/operators.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "base/limits.hpp"
 #include "sema/literals.hpp"
 #include "sema/locals.hpp"
 #include "sema/parameters.hpp"
@@ -14,9 +16,6 @@
 
 namespace graft::sema {
 namespace {
-
-// Closure::parameters has one bit for each.
-constexpr std::size_t most_parameters = 64;
 
 bool is_attribute(Ref parameter) { return parameter.find(Kind::attribute_type).has_value(); }
 Ref parameters_of(Ref declaration) { return *declaration.find(Kind::parameters); }
@@ -58,6 +57,7 @@ TypeSet type_set(Compilation& compilation, Ref list) {
       types |= TypeSet{1} << (static_cast<int>(*type) + (is_sequence ? 32 : 0));
       continue;
     }
+    if (compilation.is_hopeless()) break;
     Names names{"other"};
     add_dtype_names(names);
     compilation.error(word.range(), no_index,
@@ -71,6 +71,12 @@ struct TypeVariables {
   TypeVariables(Compilation& compilation, Ref declaration) {
     for (const Ref child : declaration) {
       if (!child.is(Kind::type_variable)) continue;
+      if (names.size() == limits::operator_parameters) {
+        compilation.error(
+            child[0].range(), no_index,
+            fmt::format("an operator can have at most {} type variables", names.size()));
+        break;
+      }
       names.push_back(child[0].text());
       sets.push_back(type_set(compilation, child[1]));
     }
@@ -90,7 +96,7 @@ struct TypeVariables {
     } else if (found != names.end()) {
       holder.type_variable = static_cast<std::uint32_t>(found - names.begin());
       holder.types = sets[holder.type_variable];
-    } else {
+    } else if (!compilation.is_hopeless()) {
       compilation.error(set.range(), no_index,
                         fmt::format("unknown type variable '{}'", set.text()),
                         suggestion(set.text(), names, "declare it with 'for T in [f32, …]'"));
@@ -125,6 +131,24 @@ void check_variadic(Compilation& compilation, Ref list) {
 
 }  // namespace
 
+void OperatorCompiler::declare() {
+  for (Module* module : compilation_.loaded) declare(*module);
+  if (by_name_.empty()) return;
+  ProgramDraft& draft = compilation_.draft;
+  const auto key = [&](std::uint32_t index) {
+    const OperatorDeclaration& op = draft.operators[index];
+    return std::pair(compilation_.text(op.name), compilation_.text(op.domain));
+  };
+  std::vector<std::uint32_t> own, order;
+  own.reserve(by_name_.size());
+  for (const auto& entry : by_name_) own.push_back(entry.second);
+  // A pack's own word on an operator of another domain takes the place of the dialect's.
+  std::set_union(own.begin(), own.end(), draft.operator_order.begin(), draft.operator_order.end(),
+                 std::back_inserter(order),
+                 [&](std::uint32_t a, std::uint32_t b) { return key(a) < key(b); });
+  draft.operator_order = std::move(order);
+}
+
 void OperatorCompiler::declare(Module& module) {
   std::map<std::string, std::size_t> groups;
   std::vector<std::vector<Ref>> operators;
@@ -139,6 +163,12 @@ void OperatorCompiler::declare(Module& module) {
 
 void OperatorCompiler::add_operator(Module& module, std::vector<Ref> versions) {
   ProgramDraft& draft = compilation_.draft;
+  if (versions.size() > limits::operator_versions) {
+    compilation_.error(
+        declared_name(versions[limits::operator_versions]).range(), no_index,
+        fmt::format("an operator can have at most {} versions", limits::operator_versions));
+    versions.erase(versions.begin() + limits::operator_versions, versions.end());
+  }
   const auto since = [this](Ref version) {
     return opset_in(compilation_, version, Kind::since, 1);
   };
@@ -152,17 +182,16 @@ void OperatorCompiler::add_operator(Module& module, std::vector<Ref> versions) {
 
   const Ref name = declared_name(versions.back());
   const OperatorName written(name);
-  const auto earlier = compilation_.find_operator(written.domain, written.name);
-  // A pack's own word on an operator of another domain takes the place of the dialect's.
-  if (earlier && *earlier >= compilation_.library.prelude.operators.size()) {
-    const Declared& first = declared_[*earlier - declared_.front().op];
+  if (const auto earlier = by_name_.find({written.name, written.domain});
+      earlier != by_name_.end()) {
+    const Declared& first = declared_[earlier->second - declared_.front().op];
     if (std::equal(versions.begin(), versions.end(), first.versions.begin(), first.versions.end(),
                    syntax::same_tokens)) {
       return;
     }
     return compilation_.duplicate(name, "the operator", declared_name(first.versions[0]).range());
   }
-  if (earlier && written.domain.empty()) {
+  if (written.domain.empty() && compilation_.find_operator({}, written.name)) {
     return compilation_.error(name.range(), no_index,
                               fmt::format("the host already declares {}", written.name),
                               "give yours a domain, as in 'my.domain.Name'");
@@ -184,19 +213,7 @@ void OperatorCompiler::add_operator(Module& module, std::vector<Ref> versions) {
     draft.versions.push_back(version(declared, declaration));
   }
   draft.operators.push_back(op);
-
-  const auto key = [&](std::uint32_t index) {
-    const OperatorDeclaration& other = draft.operators[index];
-    return std::pair(compilation_.text(other.name), compilation_.text(other.domain));
-  };
-  const auto place =
-      std::partition_point(draft.operator_order.begin(), draft.operator_order.end(),
-                           [&](std::uint32_t i) { return key(i) < key(declared.op); });
-  if (earlier) {
-    *place = declared.op;
-  } else {
-    draft.operator_order.insert(place, declared.op);
-  }
+  by_name_[{written.name, written.domain}] = declared.op;
   declared_.push_back(std::move(declared));
 }
 
@@ -204,7 +221,8 @@ bool OperatorCompiler::gather_parameters(Declared& declared) {
   std::vector<Ref>& names = declared.parameters;
   const auto add_new = [&](Ref declaration, bool attributes) {
     for (const Ref parameter : parameters_of(declaration)) {
-      if (is_attribute(parameter) != attributes || names.size() > most_parameters) continue;
+      if (is_attribute(parameter) != attributes || names.size() > limits::operator_parameters)
+        continue;
       if (index_of(names, parameter) < names.size()) continue;
       names.push_back(declared_name(parameter));
       if (attributes || declaration == declared.versions.back()) continue;
@@ -217,9 +235,10 @@ bool OperatorCompiler::gather_parameters(Declared& declared) {
     add_new(*version, false);
     add_new(*version, true);
   }
-  if (names.size() <= most_parameters) return true;
-  compilation_.error(names.back().range(), no_index,
-                     fmt::format("an operator can have at most {} parameters", most_parameters));
+  if (names.size() <= limits::operator_parameters) return true;
+  compilation_.error(
+      names.back().range(), no_index,
+      fmt::format("an operator can have at most {} parameters", limits::operator_parameters));
   return false;
 }
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "sema/compilation.hpp"
@@ -13,7 +16,8 @@ class OperatorCompiler {
  public:
   explicit OperatorCompiler(Compilation& compilation) : compilation_(compilation) {}
 
-  void declare(Module& module);
+  /// Those of all loaded packs.
+  void declare();
   void compile_expressions();
 
  private:
@@ -23,6 +27,7 @@ class OperatorCompiler {
     std::vector<Ref> versions;    // oldest first
     std::vector<Ref> parameters;  // the name of each
   };
+  void declare(Module& module);
   void add_operator(Module& module, std::vector<Ref> versions);
   bool gather_parameters(Declared& declared);
   OperatorVersion version(const Declared& declared, Ref declaration);
@@ -30,6 +35,7 @@ class OperatorCompiler {
 
   Compilation& compilation_;
   std::vector<Declared> declared_;
+  std::map<std::pair<std::string, std::string>, std::uint32_t> by_name_;  // by name and domain
 };
 
 }  // namespace graft::sema

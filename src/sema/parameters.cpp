@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.hpp"
+
 namespace graft::sema {
 
 void check_argument_order(Compilation& compilation, const Site& site, Ref call) {
@@ -26,6 +28,10 @@ void check_argument_order(Compilation& compilation, const Site& site, Ref call) 
 
 bool match_parameters(Compilation& compilation, const Site& site, Ref call, Ref parameters,
                       std::vector<std::uint32_t>& keys) {
+  if (compilation.is_hopeless() || !check_count(compilation, parameters)) {
+    keys.assign(call.size() - 1, no_index);
+    return false;
+  }
   const std::string_view callee = call[0].text();
   bool fits = true, is_open = false;
   const auto fail = [&](Ref where, std::string message, std::string label = {}) {
@@ -45,7 +51,7 @@ bool match_parameters(Compilation& compilation, const Site& site, Ref call, Ref 
       const auto found = std::find(names.begin(), names.end(), word);
       if (found == names.end()) {
         fail(argument[0], fmt::format("'{}' has no parameter '{}'", callee, word),
-             suggestion(word, names));
+             compilation.is_hopeless() ? "" : suggestion(word, names));
         continue;
       }
       key = static_cast<std::uint32_t>(found - names.begin());
@@ -63,6 +69,13 @@ bool match_parameters(Compilation& compilation, const Site& site, Ref call, Ref 
     fail(call, fmt::format("'{}' needs its argument '{}'", callee, names[i]));
   }
   return fits;
+}
+
+bool check_count(Compilation& compilation, Ref parameters) {
+  if (parameters.size() <= limits::function_parameters) return true;
+  compilation.error(parameters[limits::function_parameters].range(), no_index,
+                    fmt::format("there are more than {} parameters", limits::function_parameters));
+  return false;
 }
 
 void check_distinct(Compilation& compilation, Ref parameters) {

@@ -15,6 +15,9 @@ void check_argument_order(Compilation& compilation, const Site& site, Ref call);
 bool match_parameters(Compilation& compilation, const Site& site, Ref call, Ref parameters,
                       std::vector<std::uint32_t>& keys);
 
+/// False, after an error, if a function or a named pattern has too many parameters.
+bool check_count(Compilation& compilation, Ref parameters);
+
 /// Reports a name that stands twice in a declaration's parameters.
 void check_distinct(Compilation& compilation, Ref parameters);
 

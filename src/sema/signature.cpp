@@ -35,6 +35,7 @@ void unknown_callee(Compilation& compilation, const Site& site, Ref callee, std:
   std::vector<std::string> operators;
   std::string elsewhere;
   for (const std::uint32_t index : compilation.draft.operator_order) {
+    if (operators.size() > most_candidates) break;
     const OperatorDeclaration& op = compilation.draft.operators[index];
     const std::string_view domain = compilation.text(op.domain), name = compilation.text(op.name);
     operators.push_back(fmt::format("{}{}{}", domain, domain.empty() ? "" : ".", name));

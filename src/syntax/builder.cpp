@@ -15,16 +15,21 @@ std::size_t end_of_line(std::string_view text, std::size_t at) {
   return std::min(text.find('\n', at), text.size());
 }
 
+}  // namespace
+
 // A quote that is never closed counts as one character, so that the braces after it still count.
-std::size_t end_of_string(std::string_view text, std::size_t start) {
-  for (std::size_t at = start + 1; at < text.size() && text[at] != '\n'; ++at) {
+std::size_t Builder::end_of_string(std::size_t start) {
+  const std::string_view text = tree_.text;
+  std::size_t& unclosed_until = unclosed_until_[text[start] == '"' ? 0 : 1];
+  if (start < unclosed_until) return start + 1;
+  std::size_t at = start + 1;
+  for (; at < text.size() && text[at] != '\n'; ++at) {
     if (text[at] == text[start]) return at + 1;
     if (text[at] == '\\') ++at;
   }
+  unclosed_until = at;
   return start + 1;
 }
-
-}  // namespace
 
 void Builder::reduce(Kind kind, std::size_t height, const char* begin) {
   Node node{kind, 0, offset(begin), offset(std::max(begin, token_end)), {}};
@@ -97,13 +102,15 @@ const char* Builder::recover(SyntaxError error, const char* begin, std::size_t h
       at = c == '#' ? end_of_line(text, at) : at + 1;
       continue;
     }
-    const bool may_resume = at > start && (starts_line || (braces <= 0 && at >= place));
+    const bool may_start = c == '@' || (c >= 'a' && c <= 'z');
+    const bool may_resume =
+        may_start && at > start && (starts_line || (braces <= 0 && at >= place));
     const bool follows_promote = text.substr(start).starts_with("@promote") && at < place;
     if (may_resume && !follows_promote && starts_declaration(text.substr(at))) break;
     if (c == '}' && braces == 0 && in_stage && at > start) break;
     braces += c == '{' ? 1 : c == '}' ? -1 : 0;
     starts_line = false;
-    at = c == '"' || c == '\'' ? end_of_string(text, at) : std::max(at + 1, end_of_word(text, at));
+    at = c == '"' || c == '\'' ? end_of_string(at) : std::max(at + 1, end_of_word(text, at));
   }
   return text.data() + at;
 }

@@ -1,6 +1,7 @@
 // The parser's state: a stack of finished nodes that have no parent yet.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -34,11 +35,13 @@ class Builder {
   int depth = 0;
 
  private:
+  std::size_t end_of_string(std::size_t start);
   std::uint32_t offset(const char* place) const {
     return static_cast<std::uint32_t>(place - tree_.text.data());
   }
   Tree& tree_;
   std::vector<Node> stack_;
+  std::array<std::size_t, 2> unclosed_until_{};  // for each quote, so that a line is searched once
 };
 
 }  // namespace graft::syntax
