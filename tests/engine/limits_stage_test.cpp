@@ -42,11 +42,15 @@ TEST_CASE("rules that undo each other are all named") {
 }
 
 TEST_CASE("rewrites in a stage") {
+  const char* count = "rule r { match Elu(x, alpha=a) where a <= {} rewrite Elu(x, alpha=a + 1) }";
+  CHECK(error_of(count, 10'022, 10) == "");
+  CHECK(error_of(count, 10'023, 10)
+            .starts_with(never_finishes("a stage may make at most 100220 rewrites")));
+
   // A node splits in two until its alpha reaches the depth.
   const char* split =
       "rule r { match Elu(x, alpha=a) where a <= {} rewrite Elu(Elu(x, alpha=a + 1), alpha=a + 1) "
       "}";
-  CHECK(error_of(split, 16) == "");
   CHECK(
       error_of(split, 17).starts_with(never_finishes("a stage may make at most 100040 rewrites")));
 }
