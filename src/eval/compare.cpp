@@ -105,6 +105,13 @@ Truth less_lists(Context& context, Value a, Value b, bool or_equal) {
   return less(context, Value::count(a.items().size()), Value::count(b.items().size()), or_equal);
 }
 
+// Such a comparison would be false for ever, and its rule would silently never fire.
+void refuse_quoted_name(Context& context, Value named, Value text) {
+  if (text.is(Kind::text) && (named.is(Kind::op) || named.is(Kind::dtype))) {
+    context.fail("{} never equals a string: write its name without quotes", kind_name(named));
+  }
+}
+
 Truth less_sizes(Context& context, Value a, Value b, bool or_equal) {
   if (or_equal) return negate(less_sizes(context, b, a, false));
   // Against a whole number, d < 2.5 is d < 3, and 2.5 < d is 2 < d.
@@ -147,7 +154,11 @@ Truth equal(Context& context, Value a, Value b) {
   }
   if (a.is(Kind::dim) && (b.is_number() || b.is(Kind::dim))) return equal_sizes(context, a, b);
   if (a.is(Kind::dtype) && b.is(Kind::integer)) return to_truth(a.as_integer() == b.as_integer());
-  if (a.kind() != b.kind()) return Truth::no;
+  if (a.kind() != b.kind()) {
+    refuse_quoted_name(context, a, b);
+    refuse_quoted_name(context, b, a);
+    return Truth::no;
+  }
   if (a.is(Kind::text)) return to_truth(compare_texts(context, a, b) == 0);
   if (a.is(Kind::attributes)) return equal_attributes(context, a, b);
   if (!a.is_list()) return Truth::no;

@@ -16,6 +16,16 @@ def test_a_reduction_that_keeps_its_axis_runs_on_nothing(rewrite):
     assert y.tolist() == [[0], [0]]
 
 
+def test_a_decomposed_norm_runs_on_nothing(rewrite):
+    before = model(
+        "(float[n, 4] x, float[4] scale) => (float[n, 4] y, float[n, 1] mean)",
+        "y, mean = LayerNormalization(x, scale)",
+    )
+    after = rewrite(before, "-r", "std.decompose")
+    feed = {"x": np.zeros((0, 4), np.float32), "scale": np.ones(4, np.float32)}
+    assert [y.shape for y in judge.start(after).run(None, feed)] == [(0, 4), (0, 1)]
+
+
 def test_an_old_squeeze_stays_valid_when_its_rank_becomes_known(rewrite):
     before = model(
         "(float[b, 2] x) => (float[b, 2] y)",
