@@ -3,7 +3,8 @@
 
 seeds.py rules|model|provenance FOLDER [GRAFT]
 
-The inputs go in FOLDER/corpus. Histories are made by the command GRAFT.
+The inputs go in FOLDER/corpus. Histories are made by the command GRAFT. PYTHONPATH must hold
+tests/runtime.
 """
 
 import re
@@ -15,6 +16,8 @@ from tempfile import TemporaryDirectory
 
 import onnx
 import onnx.parser
+
+from random_models.generator import generate
 
 ROOT = Path(__file__).resolve().parents[2]
 LARGEST = 4096
@@ -68,8 +71,9 @@ def traps() -> Iterator[onnx.ModelProto]:
 
 
 def models() -> Iterator[bytes]:
-    """The traps and ONNX's operator cases, also with constant inputs, which reach the kernels."""
+    """Traps, random graphs and ONNX's operator cases, whose constant inputs reach the kernels."""
     yield from (trap.SerializeToString() for trap in traps())
+    yield from (generate(seed).model.SerializeToString() for seed in range(1000))
     for case in sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir()):
         model = onnx.load(case / "model.onnx")
         inputs = list(model.graph.input)

@@ -36,6 +36,19 @@ std::string report_of(Action action) {
   return {};
 }
 
+// Gives the report of an error, if there is one. What is written must be readable.
+template <class Change>
+std::string rewrite(std::string_view bytes, Change change) {
+  std::string written;
+  std::string report = report_of([&] {
+    onnx::Model model = onnx::Model::parse(bytes, nullptr);
+    change(model);
+    written = model.serialize();
+  });
+  if (report.empty()) onnx::Model::parse(written, nullptr, "the output");
+  return report;
+}
+
 }  // namespace
 
 std::string rules(std::string_view text) {
@@ -54,14 +67,16 @@ std::string rules(std::string_view text) {
 
 std::string model(std::string_view bytes) {
   static const Pack cleanup = Pack::load(onnx::dialect(), "std.cleanup");
-  std::string written;
-  std::string reports = report_of([&] {
-    onnx::Model read = onnx::Model::parse(bytes, nullptr);
-    apply(cleanup, read);
-    written = read.serialize();
-  });
-  if (reports.empty()) onnx::Model::parse(written, nullptr, "the output");
-  return reports;
+  static const Pack fuse = Pack::load(onnx::dialect(), "std.ort");
+  static const Pack decompose = Pack::load(onnx::dialect(), "std.decompose");
+  if (bytes.size() % 2 == 1) {
+    rewrite(bytes, [](onnx::Model& read) {
+      read.raise_opset(onnx::newest_opset);
+      apply(fuse, read);
+      apply(decompose, read);
+    });
+  }
+  return rewrite(bytes, [](onnx::Model& read) { apply(cleanup, read); });
 }
 
 std::string provenance(std::string_view json) {

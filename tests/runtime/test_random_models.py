@@ -6,10 +6,10 @@ import numpy as np
 
 import judge
 from random_models.campaign import Tally, outcomes, rules_of
+from random_models.causes import ORIGINAL, RESULT, other_cause
 from random_models.check import Setup
 from random_models.generator import generate
 from random_models.motifs import TOPICS
-from random_models.reference import miscomputed
 from test_fusion_forms import model
 
 
@@ -53,7 +53,7 @@ def test_the_reference_blames_the_runtime_only_for_its_own_faults():
     feed = {"x": np.array([0, 0.5, 2], np.float32)}
 
     def verdict(before, after):
-        return miscomputed([(feed, judge.start(before).run(None, feed))], before, after)
+        return other_cause([(feed, judge.start(before).run(None, feed))], before, after)
 
-    assert (verdict(skipped, right), verdict(right, skipped)) == ("original", "result")
+    assert (verdict(skipped, right), verdict(right, skipped)) == (ORIGINAL, RESULT)
     assert (verdict(skipped, wrong), verdict(right, wrong)) == (None, None)

@@ -32,8 +32,8 @@ def main() -> int:
             tally.add(outcome)
             for fault in outcome.faults:
                 print(f"seed {outcome.seed}: {fault}", flush=True)
-            for model in sorted(outcome.miscomputed):
-                print(f"seed {outcome.seed}: the runtime gets the {model} wrong", flush=True)
+            for cause in sorted(outcome.causes):
+                print(f"seed {outcome.seed}: a difference from {cause}", flush=True)
     print(*tally.report(), sep="\n")
     return int(tally.totals["graphs with a fault"] > 0)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 
+from .causes import CAUSES
 from .check import RUNS, Outcome, Setup, check, keep
 
 RULES = Path(__file__).resolve().parents[3] / "stdlib_rules"
@@ -63,8 +64,7 @@ class Tally:
                 "graphs": 1,
                 "discarded drafts": outcome.discarded,
                 "feeds with a size of 0": outcome.empty_feeds,
-                "originals that the runtime gets wrong": int("original" in outcome.miscomputed),
-                "results that the runtime gets wrong": int("result" in outcome.miscomputed),
+                **{f"differences from {c}": int(c in outcome.causes) for c in CAUSES},
                 "graphs with a fault": int(bool(outcome.faults)),
             }
         )

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import onnx
+import onnxruntime as ort
 
 import judge
 
+from .causes import other_cause
 from .dims import PAST
 from .generator import Case, generate
-from .reference import miscomputed
 
 PACKS = ("std.cleanup", "std.fuse", "std.ort", "std.decompose")
 # One more run of each graph first converts it to a newer opset.
@@ -49,8 +50,8 @@ class Outcome:
     empty_feeds: int = 0
     firings: dict[str, Counter[str]] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
-    # The models that the runtime gets wrong by ONNX's reference: "original" or "result".
-    miscomputed: set[str] = field(default_factory=set)
+    # Of differences that are not graft's.
+    causes: set[str] = field(default_factory=set)
 
 
 def fits_declarations(model: onnx.ModelProto, trial: judge.Trial) -> bool:
@@ -59,6 +60,16 @@ def fits_declarations(model: onnx.ModelProto, trial: judge.Trial) -> bool:
         len(dims := declared.type.tensor_type.shape.dim) == result.ndim
         and all(d.dim_value == n for d, n in zip(dims, result.shape, strict=True) if d.dim_value)
         for declared, result in zip(model.graph.output, trial[1], strict=True)
+    )
+
+
+def fits_inference(session: ort.InferenceSession, trial: judge.Trial) -> bool:
+    """The runtime shares buffers by the shapes that it infers, and errs on Slices of nothing."""
+    return all(
+        d == n
+        for inferred, result in zip(session.get_outputs(), trial[1], strict=True)
+        for d, n in zip(inferred.shape, result.shape, strict=False)
+        if isinstance(d, int)
     )
 
 
@@ -72,7 +83,8 @@ def trials_of(case: Case, with_empty: bool) -> list[tuple[str, judge.Trial]]:
         session = judge.start(case.model)
         for zero, feed in feeds:
             with contextlib.suppress(Exception):
-                if fits_declarations(case.model, trial := (feed, session.run(None, feed))):
+                trial = (feed, session.run(None, feed))
+                if fits_declarations(case.model, trial) and fits_inference(session, trial):
                     trials.append((zero, trial))
     return trials
 
@@ -115,7 +127,7 @@ class Comparison:
         self.trials = trials
         self.passed = {before.SerializeToString()}
         self.fused: set[bytes] = set()
-        self.miscomputed: set[str] = set()
+        self.causes: set[str] = set()
 
     def judge(self, written: bytes, source: bytes) -> None:
         if written in self.passed:
@@ -127,11 +139,10 @@ class Comparison:
         trials = [trial for zero, trial in self.trials if not is_fused or zero in ("", PAST)]
         if found := judge.fault_on(trials, self.before, after):
             # A model that stops running is a fault, whoever is to blame.
-            if not found.startswith("output ") or not (
-                wrong := miscomputed(trials, self.before, after)
-            ):
+            differs = found.startswith("output ")
+            if not differs or not (cause := other_cause(trials, self.before, after)):
                 raise RunError(found)
-            self.miscomputed.add(wrong)
+            self.causes.add(cause)
         self.passed.add(written)
 
 
@@ -169,7 +180,7 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
             reason = re.sub(r"\[ONNX.*?running |/\S+:\d+ .*?\) ", "", " ".join(str(error).split()))
             outcome.faults.append(f"{run} ({' '.join(options)}): {reason[:400]}")
             keep(setup, folder, seed, run)
-    outcome.miscomputed = comparison.miscomputed
+    outcome.causes = comparison.causes
     return outcome
 
 

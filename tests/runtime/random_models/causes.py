@@ -1,7 +1,7 @@
-"""ONNX's reference evaluator, as the arbiter where ONNX Runtime gives two models different results.
+"""Causes other than graft for which ONNX Runtime gives two models different results.
 
-The runtime has faults of its own. It overlooks the negative axes of a reduction of nothing, skips a
-Cast before another Cast, and rounds to f16 only between some nodes.
+The runtime has faults of its own, so ONNX's reference evaluator is the arbiter. The runtime
+overlooks the negative axes of a reduction of nothing, and skips a Cast before another Cast.
 """
 
 import warnings
@@ -12,6 +12,11 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 import judge
+
+ROUNDING = "f16 rounding"
+ORIGINAL = "the runtime's error on the original"
+RESULT = "the runtime's error on the result"
+CAUSES = (ROUNDING, ORIGINAL, RESULT)
 
 
 def results(model: onnx.ModelProto, trials: Sequence[judge.Trial]) -> list[judge.Trial] | None:
@@ -32,13 +37,16 @@ def agree(ours: Sequence[judge.Trial], theirs: Sequence[judge.Trial]) -> bool:
     )
 
 
-def miscomputed(
+def other_cause(
     trials: list[judge.Trial], before: onnx.ModelProto, after: onnx.ModelProto
 ) -> str | None:
-    """Which model the runtime gets wrong, if that is all that is wrong with `after`."""
+    """What explains all the differences in the results of `after`, if anything does."""
+    # Motifs compute with terms of about 1.
+    if not judge.fault_on(trials, before, after, f16_scale=1):
+        return ROUNDING
     if not (standard := results(before, trials)):
         return None
     if not agree(standard, trials):
-        return None if judge.fault_on(standard, before, after) else "original"
+        return None if judge.fault_on(standard, before, after) else ORIGINAL
     rewritten = results(after, trials)
-    return "result" if rewritten and agree(standard, rewritten) else None
+    return RESULT if rewritten and agree(standard, rewritten) else None
