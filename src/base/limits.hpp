@@ -7,7 +7,7 @@
 namespace graft::limits {
 
 // Compiling.
-inline constexpr std::size_t source_bytes = std::size_t{16} << 20;
+inline constexpr std::size_t source_bytes = std::size_t{8} << 20;
 inline constexpr int syntax_nesting = 200;
 inline constexpr int chain_length = 1000;
 inline constexpr std::size_t pattern_size = 100'000;
@@ -56,7 +56,7 @@ inline constexpr std::uint64_t created_values_per_node = 100;
 inline constexpr std::size_t created_constant_bytes = std::size_t{256} << 20;
 // How many rewrites may follow from one another in one place.
 inline constexpr std::uint32_t rewrite_generations = 20'000;
-// The steps that those after the first may take together.
+// The steps of all that follow from one built node, in a row or branching.
 inline constexpr std::uint64_t generation_steps = 30'000'000;
 // In this many of them, work on weights is free. The later ones of all places share one more
 // budget of `generation_steps`, which grows with the graph.

@@ -37,6 +37,7 @@ std::string_view Progress::name_of(std::uint32_t cause) const {
 void Progress::start_stage() {
   const Graph& graph = context_.graph;
   stage_ = {rewrites_, graph.node_count(), graph.value_count(), graph.value_count()};
+  family_work_.clear();
 }
 
 Progress::Birth Progress::birth_of(NodeId node) const {
@@ -54,7 +55,13 @@ Progress::Birth Progress::follow(std::uint32_t cause, NodeId root,
       context_.earlier_work + context_.work(is_early ? context_.weight_allowance() : 0);
   for (const NodeId node : created) work += context_.graph[node].operand_count;
   if (!is_early) stage_.late_work += work;
-  return {cause, parent.generation + 1, parent.work + work};
+  // What is inlined is the model's own, and may be large.
+  const bool is_first = parent.family == no_index || parent.cause == cause_of(Service::inlining);
+  if (is_first) family_work_.push_back(0);
+  const auto family =
+      is_first ? static_cast<std::uint32_t>(family_work_.size() - 1) : parent.family;
+  family_work_[family] += work;
+  return {cause, parent.generation + 1, family};
 }
 
 void Progress::count_constants() {
@@ -87,7 +94,7 @@ void Progress::record(std::uint32_t cause, NodeId root, std::span<const NodeId> 
   // Inlining has a limit of its own. Each node that it adds may be a call, and may be rewritten.
   const std::uint64_t inlined = std::min<std::uint64_t>(
       stage_.inlined_nodes, limits::inlined_nodes + limits::inlined_nodes_per_node * size);
-  check(birth.work, limits::generation_steps,
+  check(birth.family == no_index ? 0 : family_work_[birth.family], limits::generation_steps,
         "rewrites that follow from one another may take at most {} steps");
   check(birth.generation, limits::rewrite_generations,
         "at most {} rewrites may follow from one another");

@@ -36,7 +36,7 @@ class Progress {
   struct Birth {
     std::uint32_t cause = no_index;
     std::uint32_t generation = 0;
-    std::uint64_t work = 0;  // of the rewrites that led to it
+    std::uint32_t family = no_index;  // in `family_work_`, if it comes from a node that was built
   };
   Birth birth_of(NodeId node) const;
   Birth follow(std::uint32_t cause, NodeId root, std::span<const NodeId> created);
@@ -47,6 +47,7 @@ class Progress {
   std::vector<std::uint64_t> counts_;
   std::uint32_t first_new_node_;
   std::vector<Birth> births_;
+  std::vector<std::uint64_t> family_work_;
   std::array<std::uint32_t, 64> recent_{};
   std::uint64_t rewrites_ = 0;
 

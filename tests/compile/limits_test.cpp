@@ -204,7 +204,7 @@ TEST_CASE("stages") {
 TEST_CASE("the size of a source") {
   CHECK(first_error(std::string(limits::source_bytes, '#')) == "");
   CHECK(first_error(std::string(limits::source_bytes + 1, '#')) ==
-        "main.rule:1:1: the text is longer than 16777216 bytes");
+        "main.rule:1:1: the text is longer than 8388608 bytes");
 }
 
 TEST_CASE("the number of errors") {

@@ -85,6 +85,12 @@ TEST_CASE("the work of rewrites that follow from one another") {
   CHECK(error_of(own, 31) == "");
   CHECK(error_of(own, 32).starts_with(too_much));
 
+  SUBCASE("counts all the branches of a tree") {
+    const std::string tree = "rule r { match Elu(x, alpha=a) where a <= {} and " + costly +
+                             " rewrite Elu(Elu(x, alpha=a + 1), alpha=a + 1) }";
+    CHECK(error_of(tree, 5) == "");
+    CHECK(error_of(tree, 6).starts_with(too_much));
+  }
   SUBCASE("counts rules that are tried first and fail") {
     const std::string miss =
         count + "rule m priority 1 { match Elu(x, alpha=_) where not " + costly + " rewrite x }";
