@@ -147,7 +147,7 @@ ExprId ExpressionCompiler::unknown_call(Ref node) {
   compilation_.add_visible_names(site_, Space::function, names);
   for (const BuiltinSignature& builtin : builtin_signatures) names.push_back(builtin.name);
   unknown_callee(compilation_, site_, callee, "operator or function", std::move(names),
-                 "an operator needs an 'op' declaration before it can be built");
+                 "an operator needs an 'op' declaration before it can be built", "fn");
   return add_literal(draft_, {}, node.range());
 }
 

@@ -69,7 +69,9 @@ void Compilation::report(std::vector<Report>& reports, SourceRange range, std::u
   if (reports.size() > limits::reported_errors) return;
   diagnostic.message = shortened(diagnostic.message);
   diagnostic.label = shortened(diagnostic.label);
-  if (!reported_.emplace(range.source, range.begin, range.end, diagnostic.message).second) return;
+  const syntax::Tree* source = tree_of(range);
+  const std::string file = source != nullptr ? source->name : "";
+  if (!reported_.emplace(file, range.begin, range.end, diagnostic.message).second) return;
   diagnostic.location = locator_.locate(draft.view(), range);
   SourceRange outermost = range;
   for (; frame != no_index; frame = frames[frame].parent) {

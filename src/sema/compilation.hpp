@@ -166,7 +166,8 @@ class Compilation {
   std::vector<SourceRange> imports_;  // one for each tree
   std::set<std::string, std::less<>> broken_names_;
   std::vector<Report> errors_, warnings_;
-  std::set<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::string>> reported_;
+  // By the file's name, since one file can be reached as a pack and as part of its folder.
+  std::set<std::tuple<std::string, std::uint32_t, std::uint32_t, std::string>> reported_;
   int depth_ = 0;
 };
 

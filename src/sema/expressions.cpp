@@ -163,7 +163,7 @@ ExprId ExpressionCompiler::unknown_name(Ref node) {
     for (const OperatorDeclaration& op : draft_.operators) {
       if (op.domain.count == 0 && word.size() > 2) names.push_back(compilation_.text(op.name));
     }
-    label = suggestion(word, names);
+    label = suggestion(word, names, variables_.how_to_declare(word));
   }
   return fail(node, fmt::format("unknown name '{}'", word), std::move(label));
 }

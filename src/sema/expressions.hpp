@@ -26,6 +26,8 @@ class Variables {
   virtual bool can_change() const { return false; }
   /// A label for an unknown name, where the frame knows better than a misspelling.
   virtual std::string explain_unknown(std::string_view /*name*/) const { return {}; }
+  /// A label for one that is no misspelling.
+  virtual std::string how_to_declare(std::string_view /*name*/) const { return {}; }
 
  protected:
   ~Variables() = default;

@@ -17,7 +17,7 @@ namespace {
 class BodyCompiler {
  public:
   BodyCompiler(Compilation& compilation, const Site& site)
-      : locals(compilation, site, true),
+      : locals(compilation, site, Locals::Owner::function),
         expressions(compilation, site, locals),
         compilation_(compilation),
         site_(site) {}

@@ -61,4 +61,9 @@ void Locals::add_names(Names& names) const {
   }
 }
 
+std::string Locals::how_to_declare(std::string_view name) const {
+  return owner_ == Owner::test ? fmt::format("declare an input as in 'given {}: f32[2, 3]'", name)
+                               : "";
+}
+
 }  // namespace graft::sema

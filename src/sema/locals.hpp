@@ -18,8 +18,10 @@ class Locals final : public Variables {
     void join(const Flow& other);
   };
 
-  Locals(Compilation& compilation, const Site& site, bool is_function = false)
-      : compilation_(compilation), frame_(site.frame), is_function_(is_function) {}
+  enum class Owner : std::uint8_t { function, test, other };
+
+  Locals(Compilation& compilation, const Site& site, Owner owner = Owner::other)
+      : compilation_(compilation), frame_(site.frame), owner_(owner) {}
 
   /// The slot of `name`, which is assigned from here on.
   Slot assign(Ref name);
@@ -35,7 +37,8 @@ class Locals final : public Variables {
   ExprId read(Ref name) override;
   Slot add_slot() override { return add(names_, {}); }
   void add_names(Names& names) const override;
-  bool can_change() const override { return is_function_; }
+  bool can_change() const override { return owner_ == Owner::function; }
+  std::string how_to_declare(std::string_view name) const override;
 
   Flow flow;
 
@@ -44,7 +47,7 @@ class Locals final : public Variables {
 
   Compilation& compilation_;
   std::uint32_t frame_;
-  bool is_function_;
+  Owner owner_;
   NameMap<Slot> slots_;
   std::vector<Text> names_;
 };

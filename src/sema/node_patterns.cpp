@@ -73,7 +73,8 @@ PatternId RuleBuilder::call(Ref node, Position at) {
     Names names{"scalar", "splat", "approx"};
     compilation_.add_visible_names(site(at), Space::pattern, names);
     unknown_callee(compilation_, site(at), callee, "operator or pattern", std::move(names),
-                   "declare it with 'op', or put its name in quotes to match it undeclared");
+                   "declare it with 'op', or put its name in quotes to match it undeclared",
+                   "pattern");
   }
   // After an error the operands still bind their names, which keeps later clauses quiet.
   return node_pattern(node, at, made);

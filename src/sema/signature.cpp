@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "sema/sources.hpp"
+
 namespace graft::sema {
 
 OperatorName::OperatorName(Ref callee) {
@@ -28,7 +30,7 @@ std::optional<std::uint32_t> find_operator(const Compilation& compilation, Ref c
 }
 
 void unknown_callee(Compilation& compilation, const Site& site, Ref callee, std::string_view what,
-                    Names others, std::string_view hint) {
+                    Names others, std::string_view hint, std::string_view keyword) {
   const std::string word = spelled(callee);
   if (compilation.explains_absence(site, callee)) return;
   const OperatorName written(callee);
@@ -39,12 +41,17 @@ void unknown_callee(Compilation& compilation, const Site& site, Ref callee, std:
     const OperatorDeclaration& op = compilation.draft.operators[index];
     const std::string_view domain = compilation.text(op.domain), name = compilation.text(op.name);
     operators.push_back(fmt::format("{}{}{}", domain, domain.empty() ? "" : ".", name));
-    if (name == written.name && elsewhere.empty()) elsewhere = operators.back();
+    const bool is_likely = written.domain.empty() || domain.empty();
+    if (name == written.name && is_likely && elsewhere.empty()) elsewhere = operators.back();
   }
   others.insert(others.end(), operators.begin(), operators.end());
-  std::string label = elsewhere.empty() || !written.domain.empty()
-                          ? suggestion(word, others)
-                          : fmt::format("did you mean '{}'?", elsewhere);
+  std::string label =
+      elsewhere.empty() ? suggestion(word, others) : fmt::format("did you mean '{}'?", elsewhere);
+  const std::string pack =
+      keyword.empty() ? "" : builtin_pack_with(compilation.library, keyword, word);
+  if (!pack.empty()) {
+    label += fmt::format("{} 'use {}', which has it", label.empty() ? "add" : " Or add", pack);
+  }
   if (label.empty()) label = hint;
   compilation.error(
       callee.range(), site.frame,

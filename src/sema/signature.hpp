@@ -21,7 +21,7 @@ std::optional<std::uint32_t> find_operator(const Compilation& compilation, Ref c
 
 /// Reports a callee that names nothing. `others` are the functions or patterns it might mean.
 void unknown_callee(Compilation& compilation, const Site& site, Ref callee, std::string_view what,
-                    Names others, std::string_view hint);
+                    Names others, std::string_view hint, std::string_view keyword = {});
 
 /// Whether an attribute of this type can hold the literal, or with `in_list` a list of such.
 bool can_hold(AttributeType type, Literal::Kind kind, bool in_list);

@@ -164,4 +164,13 @@ std::vector<std::string> packs_holding(std::string_view builtin_path) {
   return names;
 }
 
+std::string builtin_pack_with(const Library& library, std::string_view keyword,
+                              std::string_view name) {
+  const std::string start = fmt::format("\n{} {}(", keyword, name);
+  for (const BuiltinFile& file : library.files) {
+    if (file.text.find(start) != std::string_view::npos) return packs_holding(file.path).back();
+  }
+  return {};
+}
+
 }  // namespace graft::sema

@@ -39,4 +39,8 @@ PackText read_pack(const Library& library, const PackOptions& options, const Pac
 /// "std.cleanup.casts" for "std/cleanup/casts.rule", then "std.cleanup".
 std::vector<std::string> packs_holding(std::string_view builtin_path);
 
+/// The first built-in pack that declares `name` with `keyword`, or "".
+std::string builtin_pack_with(const Library& library, std::string_view keyword,
+                              std::string_view name);
+
 }  // namespace graft::sema

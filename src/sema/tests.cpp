@@ -17,7 +17,7 @@ class TestCompiler {
       : compilation_(compilation),
         draft_(compilation.draft),
         declaration_(declaration),
-        locals_(compilation, site),
+        locals_(compilation, site, Locals::Owner::test),
         expressions_(compilation, site, locals_) {}
 
   Test compile() {

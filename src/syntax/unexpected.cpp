@@ -32,6 +32,8 @@ constexpr Advice advice[] = {
     {"import", "write 'use' for a pack's definitions, or 'include' for its rules too"},
     {"with", "'with' goes inside parentheses: (P with k = 1)"},
     {"=", "to compare, write '=='"},
+    {"=>", "a rule's result follows the word 'rewrite'"},
+
 };
 
 SyntaxError foreign_character(std::string_view text, std::uint32_t place) {
@@ -53,7 +55,8 @@ SyntaxError foreign_character(std::string_view text, std::uint32_t place) {
 }
 
 std::size_t end_of_token(std::string_view text, std::size_t at) {
-  for (const std::string_view sign : {"&&", "||", "//", "/*", "**", "==", "!=", "<=", ">=", "->"}) {
+  for (const std::string_view sign :
+       {"&&", "||", "//", "/*", "**", "==", "!=", "<=", ">=", "->", "=>"}) {
     if (text.substr(at).starts_with(sign)) return at + sign.size();
   }
   return std::max(at + 1, end_of_word(text, at));

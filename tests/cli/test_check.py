@@ -22,6 +22,18 @@ class Check(CommandTest):
             "  |                    ^^^^ did you mean 'axis'?\n",
         )
 
+    def test_a_name_from_a_standard_pack_leads_to_it(self):
+        pack = self.write("a.rule", "rule r { match rms_normalized(x, e) rewrite x }")
+        report = self.graft("check", pack, status=1).stderr
+        self.assertIn("a.rule:1:16", report)
+        self.assertIn("^ add 'use std.patterns', which has it", report)
+
+    def test_a_wrong_param_is_reported_once(self):
+        model = ROOT / "examples/whisper.onnx"
+        done = self.graft("apply", model, "-o", "o.onnx", "-D", "small_constant=big", status=1)
+        self.assertEqual(done.stderr.count("error: unknown name 'big'"), 1)
+        self.assertIn("<value of small_constant>:1:1", done.stderr)
+
     def test_json_has_the_errors_of_every_pack(self):
         packs = [self.write(name, MISSPELT) for name in ("a.rule", "b.rule")]
         done = self.graft("check", "--json", *packs, status=1)

@@ -210,6 +210,8 @@ TEST_CASE("a rule's depth follows 'is' clauses") {
 TEST_CASE("errors in patterns") {
   check_pattern_error("«Rleu»(x)", "did you mean 'Relu'?");
   check_pattern_error("«Fast»(x)", "did you mean 'com.example.Fast'?");
+  check_pattern_error("«op.Relu»(x)", "did you mean 'Relu'?");
+  check_error(R"(test "t" { input Relu(«x») expect unchanged })", "as in 'given x: f32[2, 3]'");
   check_pattern_error("«my.Unheard»(x)", "declare it with 'op', or put its name in quotes");
   check_pattern_error("Softmax(x, «axsi»=-1)", "has no attribute 'axsi' | did you mean 'axis'?");
   check_pattern_error("Softmax(x, «-1»)", "Softmax takes 1 input");

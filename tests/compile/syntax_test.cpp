@@ -70,6 +70,7 @@ TEST_CASE("syntax errors say what was expected") {
   check_error("rule r { match x rewrite x«»\n\n", "expected '}' to close the rule, found the end");
   check_error("«rul» r { match x rewrite x }", "expected a declaration");
   check_error("fn f(a) = a «&&» a", "write 'and'");
+  check_error("rule r { match Relu(x) «=>» x }", "follows the word 'rewrite'");
   check_error("fn f(a) = a «if» a else a", "'if c { a } else { b }'");
   check_error("fn f(a) { return a «is» none }", "expressions have no 'is'");
   check_error("param p = \"open«»\nparam q = 1", "closing quote");
