@@ -136,6 +136,12 @@ void roi_align_coordinates(Conversion& c) {
   c.set("coordinate_transformation_mode", Text("output_half_pixel"));
 }
 
+// From opset 13, ONNX's checker rejects a node that leaves its axes at their default.
+void explicit_variance_axes(Conversion& c) {
+  static constexpr std::int64_t all_but_channels[] = {0, 2, 3};
+  if (c.attribute<Ints>("axes") == nullptr) c.set("axes", Ints(all_but_channels));
+}
+
 // Scan-8 ran once for each item along axis 0. An outer Scan does that now.
 void scan_over_batch(Conversion& c) {
   if (c.input(0) != ValueId::none) throw Inconvertible{"opset 9 has no sequence lengths"};
@@ -210,6 +216,7 @@ constexpr ConversionStep steps[] = {
     {"GroupNormalization", 21, group_norm_by_channel},
     {"Hardmax", 13, softmax_on_one_axis},
     {"LogSoftmax", 13, softmax_on_one_axis},
+    {"MeanVarianceNormalization", 13, explicit_variance_axes},
     {"Upsample", 10, upsample_to_resize},
     {"Resize", 11, resize_coordinates},
     {"Resize", 13, resize_optional_scales},

@@ -96,6 +96,10 @@ CASES = {
         "(float[1,2,4,4] x, float[1,3,3,2] g) => (float[1,2,3,3] y)"
         ' { y = GridSample<mode = "bicubic">(x, g) }',
     ),
+    "variance": (
+        9,
+        "(float[2,3,2,2] x) => (float[2,3,2,2] y) { y = MeanVarianceNormalization(x) }",
+    ),
     "dft": (17, "(float[2,4,3,1] x) => (float[2,4,3,2] y) { y = DFT(x) }"),
     "branches": (
         11,
