@@ -144,9 +144,11 @@ def concat(g: Builder, parts: Sequence[Value], axis: int) -> Value:
     return g.op("Concat", *parts, axis=g.axis(axis, first.rank), gives=shape)
 
 
-def reduced(g: Builder, op: str, x: Value, axes: Sequence[int], keeps: bool = True) -> Value:
+def reduced(
+    g: Builder, op: str, x: Value, axes: Sequence[int], keeps: bool = True, from_front: bool = False
+) -> Value:
     shape = [1 if a in axes else d for a, d in enumerate(x.shape) if keeps or a not in axes]
-    given = [g.axis(a, x.rank) for a in axes]
+    given = [a if from_front else g.axis(a, x.rank) for a in axes]
     return g.op(op, x, axes=given, keepdims=g.pick(1, None) if keeps else 0, gives=shape)
 
 

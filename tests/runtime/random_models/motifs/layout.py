@@ -3,7 +3,7 @@
 from ..builder import Builder, Value
 from ..dims import Dim, product, require
 from ..operators import FLOATS, NUMBERS
-from ..spellings import clip, reduced, reshape, squeeze, transpose, unsqueeze
+from ..spellings import clip, reduced, reshape, sizes, squeeze, swap_last, transpose, unsqueeze
 
 
 def regrouped(g: Builder, shape: list[Dim]) -> list[Dim]:
@@ -73,6 +73,16 @@ def folded_transpose(g: Builder) -> Value:
     return reshape(g, moved, front + g.near(moved.shape[1:], moved.shape[:0:-1]))
 
 
+def turned_keys(g: Builder) -> Value:
+    """How PyTorch swaps the last two axes of heads."""
+    x = g.take(ranks=[4], sized=[1, 3])
+    batch, heads, rows, columns = x.shape
+    folded = [product([batch, heads]), rows, columns]
+    y = swap_last(g, g.op("Reshape", x, sizes(g, [-1, rows, columns]), gives=folded))
+    shape = [*g.near([batch, heads], [heads, batch]), columns, rows]
+    return g.op("Reshape", y, sizes(g, shape), gives=shape)
+
+
 def reduction(g: Builder) -> Value:
     x = g.take(NUMBERS, ranks=(1, 2, 3, 4))
     axes = g.some(x.rank)[:2]
@@ -80,8 +90,10 @@ def reduction(g: Builder) -> Value:
     # Only a sum of nothing has a defined value.
     require(op == "ReduceSum" or all(isinstance(x.shape[a], int) and x.shape[a] for a in axes))
     require(x.dtype in FLOATS or op not in ("ReduceMean", "ReduceL2"))
-    y = reduced(g, op, x, axes, keeps=False)
+    # The runtime overlooks the negative axes of an empty x, and would then run invalid graphs.
+    may_be_empty = not all(isinstance(d, int) and d for d in x.shape)
+    y = reduced(g, op, x, axes, keeps=False, from_front=may_be_empty)
     return unsqueeze(g, y, g.near(axes, permutation(g, x.rank)[: len(axes)]))
 
 
-MOTIFS = [reshapes, reshapes, transposes, folded_transpose, reduction]
+MOTIFS = [reshapes, reshapes, transposes, folded_transpose, turned_keys, reduction]
