@@ -293,7 +293,13 @@ void Facts::update(NodeId start, std::vector<ValueId>& changed) {
 }
 
 bool Facts::start_over() {
-  if (!std::exchange(has_rival_names_, false)) return false;
+  // A size that was unknown may follow from what was proven later, of any node.
+  std::vector<ValueId> changed;
+  for (const ValueId owner : std::vector(symbol_owners_)) {
+    if (owner == ValueId::none || !is_ready(owner) || graph_[owner].life != Life::live) continue;
+    if (graph_[owner].producer != NodeId::none) update(graph_[owner].producer, changed);
+  }
+  if (!std::exchange(has_rival_names_, false) && changed.empty()) return false;
   stale_count_ = graph_.value_count();
   ready_.clear();
   return true;

@@ -30,8 +30,8 @@ class Facts {
   void update(NodeId node, std::vector<ValueId>& changed);
   void forget_from(std::size_t value_count);
   /// A size keeps what was known of it when a rewrite finds it a name that is no better, which
-  /// hides that it equals other sizes of that name. If that has happened, all is inferred again,
-  /// old facts only fill the gaps, and the result is true.
+  /// hides that it equals other sizes of that name. If that has happened, or an unknown size can
+  /// now be told, all is inferred again, old facts only fill the gaps, and the result is true.
   bool start_over();
 
  private:

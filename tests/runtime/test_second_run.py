@@ -67,3 +67,16 @@ def test_a_size_is_spelled_alike_whichever_part_of_it_is_met_first(rewrite):
       y = Expand(one, size)
     }"""
     assert "Slice" not in [node.op_type for node in rewritten_twice(rewrite, text).graph.node]
+
+
+def test_a_size_follows_from_what_a_later_node_proves(rewrite):
+    text = """g (float[s, 4] x, int64[1] rows, float[s, 6] z) => (int64[1] count, float[?, ?, ?] w)
+    <int64[1] four = {4}, int64[3] halves = {0, 2, -1}> {
+      s = Shape<end = 1>(x)
+      target = Concat<axis = 0>(rows, s, four)
+      view = Reshape<allowzero = 1>(x, target)
+      count = Shape<end = 1>(view)
+      cut = Reshape(z, halves)
+      w = Identity(cut)
+    }"""
+    assert "Shape" not in [node.op_type for node in rewritten_twice(rewrite, text).graph.node]

@@ -248,6 +248,15 @@ class Builder:
         exact = op in EXACT and all(x.exact for x in given)
         return self.value(name, typed or main.dtype, main.shape if gives is None else gives, exact)
 
+    def with_more(self, y: Value, *more: tuple[int, Shape] | None) -> Value:
+        """Now and then gives the newest node further results, which the graph then outputs."""
+        if self.chance(0.2):
+            for kind in more:
+                name = self.name() if kind else ""
+                self.nodes[-1].output.append(name)
+                self.results[:0] = [self.value(name, *kind)] if kind else []
+        return y
+
     def binary(self, op: str, a: Value, b: Value | float, typed: int | None = None) -> Value:
         b = b if isinstance(b, Value) else self.number(b, a)
         return self.op(op, a, b, gives=broadcast(a.shape, b.shape), typed=typed)

@@ -5,6 +5,7 @@ from ..dims import fixed, require
 from ..operators import BOOL, F32, FLOATS
 from ..spellings import scaled
 from .attention import sources, with_past
+from .layers import linear
 from .norms import affine, epsilon, residual
 
 
@@ -32,6 +33,9 @@ def norm(g: Builder) -> Value:
     # Statistics are f32 by default, which an f64 result would show.
     require(x.dtype in FLOATS[:2])
     y = g.op(op, x, scale, shift, axis=g.axis(-count, x.rank), epsilon=epsilon(g, x))
+    if op == "LayerNormalization":
+        statistic = (F32, [*x.shape[:-count], *[1] * count])
+        g.with_more(y, g.pick(statistic, None), statistic)
     return affine(g, y, shape)
 
 
@@ -45,11 +49,11 @@ def group_norm(g: Builder) -> Value:
 
 
 def skip_norm(g: Builder) -> Value:
-    x = g.take([F32], [3], sized=[-1])
+    x = residual(g, g.take([F32], [3], sized=[-1]))
     op = g.pick("SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
     weights = [g.weight(F32, x.shape[-1:]) for _ in range(g.pick(1, 2, 2 + ("Simp" not in op)))]
-    y = g.op(f"com.microsoft.{op}", x, g.tensor(F32, x.shape), *weights, epsilon=0.1)
-    return affine(g, y, x.shape[-1:])
+    y = g.op(f"com.microsoft.{op}", x, g.pick(x, g.tensor(F32, x.shape)), *weights, epsilon=0.1)
+    return affine(g, g.with_more(y, None, None, (F32, x.shape)), x.shape[-1:])
 
 
 def rotary(g: Builder) -> Value:
@@ -79,7 +83,7 @@ def attention(g: Builder) -> Value:
     # The runtime lets a single query see all keys, where the specification shows it the first.
     may_be_causal = q.shape[2] == k.shape[2] and (not mask or mask.dtype != BOOL)
     causal = g.pick(None, 1) if may_be_causal else None
-    return g.op(
+    y = g.op(
         "Attention",
         scaled(g, q, 0.5) if g.chance(0.3) else q,
         k,
@@ -90,6 +94,23 @@ def attention(g: Builder) -> Value:
         softcap=None if mask or causal else g.pick(None, 2.0),
         gives=[*q.shape[:3], v.shape[3]],
     )
+    if g.chance():
+        return g.with_more(y, (k.dtype, k.shape), (v.dtype, v.shape))
+    # The runtime and the specification hide a key from these scores by different numbers.
+    shown = (q.dtype, [*q.shape[:3], k.shape[2]])
+    return y if mask or causal else g.with_more(y, None, None, shown)
+
+
+def runtime_attention(g: Builder) -> Value:
+    x = g.take([F32], [3], sized=[-1])
+    require(0 not in x.shape)
+    batch, length, _ = x.shape
+    heads, size = g.pick(1, 2), g.pick(2, 4)
+    q, k, v = (linear(g, x, heads * size) for _ in range(3))
+    q = scaled(g, q, 0.5) if g.chance(0.3) else q
+    y = g.op("com.microsoft.MultiHeadAttention", q, k, v, num_heads=heads, scale=0.5)
+    cache = (F32, [batch, heads, length, size])
+    return g.with_more(y, cache, cache)
 
 
 def runtime_product(g: Builder) -> Value:
@@ -119,5 +140,6 @@ MOTIFS = [
     skip_norm,
     rotary,
     attention,
+    runtime_attention,
     runtime_product,
 ]

@@ -146,6 +146,8 @@ def pool(g: Builder) -> Value:
             attributes["pads"] = [1, 1] * len(kernel)
     (name,) = g.node(op, [x], 1, kernel_shape=kernel, **attributes)
     y = g.value(name, x.dtype, image_shape(g, x, x.shape[1]))
+    if op == "MaxPool" and g.opset >= 8 and x.exact:
+        g.with_more(y, (I64, y.shape))
     # A window may hold nothing but the fill.
     return g.binary("Max", y, -9) if op == "MaxPool" else y
 
