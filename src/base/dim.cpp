@@ -203,6 +203,7 @@ Dim DimTable::State::extreme(Kind kind, Dim a, Dim b) {
 }
 
 Dim DimTable::State::broadcast(Dim a, Dim b) {
+  if (is_named(b) && !is_named(a)) std::swap(a, b);  // where either would do
   // The result is `a` unless `a` is 1 while `b` is not.
   for (int side = 0; side < 2; ++side, std::swap(a, b)) {
     if (contains(Kind::broadcast, a, b) || is_below(2, a)) return a;

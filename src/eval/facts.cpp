@@ -293,11 +293,16 @@ void Facts::update(NodeId start, std::vector<ValueId>& changed) {
 }
 
 bool Facts::start_over() {
-  // A size that was unknown may follow from what was proven later, of any node.
+  // A size without a name may follow from what was proven later, of any node.
   std::vector<ValueId> changed;
-  for (const ValueId owner : std::vector(symbol_owners_)) {
-    if (owner == ValueId::none || !is_ready(owner) || graph_[owner].life != Life::live) continue;
-    if (graph_[owner].producer != NodeId::none) update(graph_[owner].producer, changed);
+  const auto lacks_name = [this](Dim size) { return quality(size) == 1; };
+  for (std::uint32_t i = 0; i < ready_.size() && !symbol_owners_.empty(); ++i) {
+    const ValueId value{i};
+    if (!is_ready(value) || graph_[value].life != Life::live) continue;
+    const DimList shape = graph_.type(value).shape;
+    if (graph_[value].producer != NodeId::none &&
+        std::any_of(shape.begin(), shape.end(), lacks_name))
+      update(graph_[value].producer, changed);
   }
   if (!std::exchange(has_rival_names_, false) && changed.empty()) return false;
   stale_count_ = graph_.value_count();

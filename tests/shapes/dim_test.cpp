@@ -56,6 +56,12 @@ TEST_CASE_FIXTURE(Symbols, "a size may be 0 or 1 until that is ruled out") {
   CHECK(dims.less(1, seq) == Truth::unknown);
 }
 
+TEST_CASE_FIXTURE(Symbols, "of two sizes that must be equal, the one with a name is kept") {
+  const Dim named = dims.add(seq, 2), unnamed = dims.add(dims.fresh(), 2);
+  CHECK(dims.broadcast(unnamed, named) == named);
+  CHECK(dims.broadcast(named, unnamed) == named);
+}
+
 TEST_CASE_FIXTURE(Symbols, "what overflows or overgrows is unknown") {
   CHECK(dims.add(highest, 1).is_unknown());
   CHECK(dims.floor_div(-highest - 1, -1).is_unknown());

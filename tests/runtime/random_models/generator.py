@@ -11,7 +11,7 @@ from .builder import Builder, Value, random_data
 from .dims import SYMBOLS, UnfitError
 from .motifs import TOPICS, Motif
 from .nesting import DOMAIN, nested
-from .operators import FLOATS
+from .operators import F16, FLOATS
 
 Feed = dict[str, np.ndarray]
 ALL = "all"
@@ -47,7 +47,9 @@ def outputs_of(g: Builder) -> list[Value]:
     """The results that nothing reads, and now and then a value from within a motif."""
     read = {name for node in g.nodes for name in node.input}
     ends = [x for x in g.results if x.name not in read or g.chance(0.1)]
-    inner = [g.pick(*g.computed)] if g.computed and g.chance(3 * g.oddness) else []
+    # What is widened from f16 would be judged more strictly than it was computed.
+    fair = [x for x in g.computed if x.exact or x.dtype == F16 or g.usual_type != F16]
+    inner = [g.pick(*fair)] if fair and g.chance(3 * g.oddness) else []
     return list(dict.fromkeys([*ends, g.results[-1], *inner]))
 
 
