@@ -4,6 +4,8 @@ The runtime has faults of its own, so ONNX's reference evaluator is the arbiter.
 overlooks the negative axes of a reduction of nothing, and skips a Cast before another Cast.
 """
 
+import contextlib
+import copy
 import warnings
 from collections.abc import Sequence
 
@@ -19,14 +21,32 @@ RESULT = "the runtime's error on the result"
 CAUSES = (ROUNDING, ORIGINAL, RESULT)
 
 
-def results(model: onnx.ModelProto, trials: Sequence[judge.Trial]) -> list[judge.Trial] | None:
-    """What the standard makes of the trials' inputs, if the evaluator can run the model."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            run = ReferenceEvaluator(model).run
-            return [(feed, [np.asarray(y) for y in run(None, feed)]) for feed, _ in trials]
-    except Exception:  # the evaluator's exceptions share no narrower base
-        return None
+def reads(node: onnx.NodeProto) -> set[str]:
+    inner = (reads(each) for attribute in node.attribute for each in attribute.g.node)
+    return set(node.input).union(*inner)
+
+
+def part_for(model: onnx.ModelProto, output: str) -> onnx.ModelProto:
+    part, needed = copy.deepcopy(model), {output}
+    for place, node in reversed(list(enumerate(model.graph.node))):
+        if needed.isdisjoint(node.output):
+            del part.graph.node[place]
+        else:
+            needed |= reads(node)
+    return part
+
+
+def results(model: onnx.ModelProto, trials: Sequence[judge.Trial]) -> list[judge.Trial]:
+    """The trials with the standard's results, for each output that the evaluator can compute."""
+    found = [(feed, list(outputs)) for feed, outputs in trials]
+    for place, output in enumerate(model.graph.output):
+        # The evaluator's exceptions share no narrower base.
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            evaluator = ReferenceEvaluator(part_for(model, output.name))
+            for feed, outputs in found:
+                (y,) = evaluator.run([output.name], feed)
+                outputs[place] = np.asarray(y)
+    return found
 
 
 def agree(ours: Sequence[judge.Trial], theirs: Sequence[judge.Trial]) -> bool:
@@ -44,9 +64,9 @@ def other_cause(
     # Motifs compute with terms of about 1.
     if not judge.fault_on(trials, before, after, f16_scale=1):
         return ROUNDING
-    if not (standard := results(before, trials)):
-        return None
-    if not agree(standard, trials):
-        return None if judge.fault_on(standard, before, after) else ORIGINAL
-    rewritten = results(after, trials)
-    return RESULT if rewritten and agree(standard, rewritten) else None
+    session = judge.start(after)
+    got = [(feed, session.run(None, feed)) for feed, _ in trials]
+    standard = results(before, trials)
+    if agree(standard, got):
+        return ORIGINAL
+    return RESULT if agree(trials, results(after, got)) and agree(trials, standard) else None
