@@ -115,6 +115,8 @@ TEST_CASE_FIXTURE(Inference, "ONNX Runtime's operators have shapes") {
         "f32[batch, seq, 32]");
   CHECK(fused("MultiHeadAttention", {hidden, floats({batch, 7, 64}), floats({batch, 7, 16})}, {}) ==
         "f32[batch, seq, 16]");
+  CHECK(infer({"com.microsoft", "MultiHeadAttention"}, {hidden, hidden, hidden}, {}, 3).dtype ==
+        DType::f32);
   CHECK(fused("FusedMatMul", {hidden, floats({5, 64})}, {{"transB", std::int64_t{1}}}) ==
         "f32[batch, seq, 5]");
   CHECK(find_shape_rule({"other", "Add"}) == nullptr);

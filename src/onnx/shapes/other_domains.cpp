@@ -43,6 +43,7 @@ void infer_multi_head_attention(Site& site) {
   }
   site.set(0, site.dtype(0), Sizes{site.size(0, 0), site.size(0, 1), width});
   set_caches(site, 4);
+  for (const std::size_t cache : {1, 2}) site.set(cache, site.dtype(0), Sizes(4));
 }
 
 void infer_group_query_attention(Site& site) {
