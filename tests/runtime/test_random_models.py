@@ -6,7 +6,7 @@ import numpy as np
 
 import judge
 from random_models.campaign import Tally, outcomes, rules_of
-from random_models.causes import ORIGINAL, RESULT, other_cause
+from random_models.causes import ORIGINAL, RESULT, is_refused, other_cause
 from random_models.check import Setup
 from random_models.generator import generate
 from random_models.motifs import TOPICS
@@ -57,3 +57,14 @@ def test_the_reference_blames_the_runtime_only_for_its_own_faults():
 
     assert (verdict(skipped, right), verdict(right, skipped)) == (ORIGINAL, RESULT)
     assert (verdict(skipped, wrong), verdict(right, wrong)) == (None, None)
+
+
+def test_only_an_invalid_empty_input_counts_as_refused():
+    joined = model("(float[a, b] x, float[c, d] y) => (float[?, ?] z)", "z = Concat<axis=0>(x, y)")
+
+    def trial(*shapes):
+        return {n: np.zeros(shape, np.float32) for n, shape in zip("xy", shapes, strict=True)}, []
+
+    usual = trial((1, 2), (3, 2))
+    assert is_refused(joined, usual, trial((0, 1), (3, 0)))
+    assert not is_refused(joined, usual, trial((0, 2), (3, 2)))

@@ -2,7 +2,7 @@
 
 from ..builder import Builder, Value
 from ..dims import fixed, require
-from ..operators import BOOL, F32, FLOATS
+from ..operators import BOOL, F16, F32, FLOATS
 from ..spellings import scaled
 from .attention import sources, with_past
 from .layers import linear
@@ -33,7 +33,7 @@ def norm(g: Builder) -> Value:
     # Statistics are f32 by default, which an f64 result would show.
     require(x.dtype in FLOATS[:2])
     y = g.op(op, x, scale, shift, axis=g.axis(-count, x.rank), epsilon=epsilon(g, x))
-    if op == "LayerNormalization":
+    if op == "LayerNormalization" and F16 not in (x.dtype, g.usual_type):
         statistic = (F32, [*x.shape[:-count], *[1] * count])
         g.with_more(y, g.pick(statistic, None), statistic)
     return affine(g, y, shape)
