@@ -44,12 +44,12 @@ class Comparison {
       if (!is_fresh || (is_stored && !graph_[graph_[entry.from].region].constants_are_nodes)) {
         return Likeness::different;
       }
-      pending_.push_back({entry.from, entry.to, false});
+      pending_.push_back({entry.from, entry.to, ValueId::none});
     }
     while (!pending_.empty()) {
       const Pair pair = pending_.back();
       pending_.pop_back();
-      stays_ = pair.stays;
+      kept_by_ = pair.kept_by;
       if (!same_value(pair.from, pair.to)) return Likeness::different;
     }
     return is_commuted_ ? Likeness::commuted : Likeness::same;
@@ -58,11 +58,12 @@ class Comparison {
  private:
   struct Pair {
     ValueId from, to;
-    bool stays;  // `from` has other users, directly or through what reads it
+    ValueId kept_by;  // `from` or what reads it, if that has other users
   };
 
   void push(ValueId old, ValueId now) {
-    pending_.push_back({old, now, stays_ || (old != ValueId::none && graph_[old].use_count > 1)});
+    const bool is_shared = old != ValueId::none && graph_[old].use_count > 1;
+    pending_.push_back({old, now, kept_by_ == ValueId::none && is_shared ? old : kept_by_});
   }
 
   // As far as can be told without looking at operands.
@@ -93,7 +94,8 @@ class Comparison {
     if (form && form->commutative && old.size() == 2 && now.size() == 2 &&
         !(looks_alike(old[0], now[0]) && looks_alike(old[1], now[1]))) {
       // A commuted copy of a node that stays is only a duplicate.
-      is_commuted_ |= !stays_;
+      is_commuted_ |= kept_by_ == ValueId::none;
+      if (kept_by_ != ValueId::none) context_.watched.push_back(kept_by_);
       push(old[0], now[1]);
       push(old[1], now[0]);
       return true;
@@ -111,7 +113,7 @@ class Comparison {
   SmallVector<Pair> pending_;
   boost::unordered_flat_map<std::uint32_t, NodeId> twins_;
   bool is_commuted_ = false;
-  bool stays_ = false;  // of the pair in hand
+  ValueId kept_by_ = ValueId::none;  // of the pair in hand
 };
 
 }  // namespace

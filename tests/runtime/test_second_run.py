@@ -80,3 +80,17 @@ def test_a_size_follows_from_what_a_later_node_proves(rewrite):
       w = Identity(cut)
     }"""
     assert "Shape" not in [node.op_type for node in rewritten_twice(rewrite, text).graph.node]
+
+
+def test_a_size_is_respelled_once_its_other_user_is_gone(rewrite):
+    text = """g (float[n, 4] x, float[1] z, int64[1] k) => (float[?, ?] y, int64[1] w)
+    <int64[1] two = {2}, int64[1] first = {0}, int64[1] one = {1}, bool always = {1}> {
+      sizes = Shape(x)
+      n = Gather(sizes, first)
+      twice = Mul(two, n)
+      target = Concat<axis = 0>(twice, one)
+      y = Expand(z, target)
+      chosen = Where(always, k, twice)
+      w = Neg(chosen)
+    }"""
+    assert "Where" not in [node.op_type for node in rewritten_twice(rewrite, text).graph.node]
