@@ -83,13 +83,13 @@ def test_a_size_follows_from_what_a_later_node_proves(rewrite):
 
 
 def test_a_size_is_respelled_once_its_other_user_is_gone(rewrite):
-    text = """g (float[n, 4] x, float[1] z, int64[1] k) => (float[?, ?] y, int64[1] w)
+    text = """g (float[n, 4] x, int64[1] k) => (float[?, ?] y, int64[1] w)
     <int64[1] two = {2}, int64[1] first = {0}, int64[1] one = {1}, bool always = {1}> {
       sizes = Shape(x)
       n = Gather(sizes, first)
       twice = Mul(two, n)
       target = Concat<axis = 0>(twice, one)
-      y = Expand(z, target)
+      y = Tile(x, target)
       chosen = Where(always, k, twice)
       w = Neg(chosen)
     }"""

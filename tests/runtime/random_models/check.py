@@ -151,7 +151,8 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
     for attempt in itertools.count(first):
         (folder / "stage").write_text(f"{attempt} original")
         case = generate(seed, attempt, setup.topics)
-        if seed % 5 == 0:
+        # ONNX's inference would declare 0 for each size of an Attention that it cannot tell.
+        if seed % 5 == 0 and not needs_tokens(case.model.graph):
             case.model = onnx.shape_inference.infer_shapes(case.model)
         trials = trials_of(case, with_empty)
         if any(not zero for zero, _ in trials):
