@@ -73,7 +73,7 @@ void reject_unknown_options(const CLI::App& app) {
     if (hint.empty() && !word.starts_with("--")) {
       hint = "; put '--' before an argument that starts with '-'";
     }
-    throw UsageError("there is no option '" + name + "'" + hint);
+    throw UsageError(("there is no option '" + name).append("'").append(hint));
   }
 }
 
