@@ -45,10 +45,14 @@ Progress::Birth Progress::birth_of(NodeId node) const {
   return index_of(node) >= first_new_node_ && slot < births_.size() ? births_[slot] : Birth{};
 }
 
+bool Progress::was_built_in_stage(NodeId node) const {
+  return node != NodeId::none && index_of(node) >= stage_.first_node;
+}
+
 // The place of a rewrite in the row of those that each built the next one's root.
 Progress::Birth Progress::follow(std::uint32_t cause, NodeId root,
                                  std::span<const NodeId> created) {
-  if (root == NodeId::none || index_of(root) < stage_.first_node) return {cause, 1};
+  if (!was_built_in_stage(root)) return {cause, 1};
   const Birth parent = birth_of(root);
   const bool is_early = parent.generation < limits::early_generations;
   std::uint64_t work =
@@ -137,7 +141,7 @@ void Progress::fail(std::string_view limit, NodeId root) const {
     }
   }
   const bool is_one = causes.size() == 1;
-  if (root == NodeId::none || index_of(root) < stage_.first_node) {
+  if (!was_built_in_stage(root)) {
     diagnostic.message = fmt::format(
         fmt::runtime(is_one ? "the rule {} builds too much" : "the rules {} build too much"),
         names);

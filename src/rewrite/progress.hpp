@@ -39,6 +39,7 @@ class Progress {
     std::uint32_t family = no_index;  // in `family_work_`, if it comes from a node that was built
   };
   Birth birth_of(NodeId node) const;
+  bool was_built_in_stage(NodeId node) const;
   Birth follow(std::uint32_t cause, NodeId root, std::span<const NodeId> created);
   void count_constants();
   [[noreturn]] void fail(std::string_view limit, NodeId root) const;

@@ -33,7 +33,6 @@ constexpr Advice advice[] = {
     {"with", "'with' goes inside parentheses: (P with k = 1)"},
     {"=", "to compare, write '=='"},
     {"=>", "a rule's result follows the word 'rewrite'"},
-
 };
 
 SyntaxError foreign_character(std::string_view text, std::uint32_t place) {

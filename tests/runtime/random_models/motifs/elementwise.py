@@ -57,11 +57,8 @@ def passed_on(g: Builder) -> Value:
     if op == "Dropout" and g.opset >= 12 and g.chance():
         training = g.chance()
         return g.op(op, x, g.constant(0 if training else 0.5, F32), g.constant(training, BOOL))
-    return (
-        g.with_more(g.op(op, x), (BOOL, x.shape))
-        if op == "Dropout" and g.opset >= 12
-        else g.op(op, x)
-    )
+    y = g.op(op, x)
+    return g.with_more(y, (BOOL, x.shape)) if op == "Dropout" and g.opset >= 12 else y
 
 
 def comparison(g: Builder) -> Value:
