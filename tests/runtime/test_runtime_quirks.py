@@ -52,3 +52,12 @@ def test_attention_keeps_the_heads_of_values_whose_width_is_computed(rewrite):
     assert judge.fault(before, after) is None
     (attention,) = [node for node in after.graph.node if node.op_type == "Attention"]
     assert "q_num_heads" not in [attribute.name for attribute in attention.attribute]
+
+
+def test_a_cast_that_truncates_is_not_left_for_the_runtime_to_skip(rewrite):
+    before = model(
+        "(float[3] x) => (bool[3] y)",
+        "whole = Cast<to = 3>(x)  wide = Cast<to = 1>(whole)  y = Cast<to = 9>(wide)",
+    )
+    (y,) = judge.start(rewrite(before)).run(None, {"x": np.array([0, 0.5, 2], np.float32)})
+    assert y.tolist() == [False, False, True]
