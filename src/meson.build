@@ -5,7 +5,7 @@ foreach folder : ['base', 'program', 'syntax', 'sema', 'compile']
 endforeach
 
 engine_sources = []
-foreach folder : ['eval', 'match', 'rewrite', 'testing', 'inspect', 'embed', 'onnx']
+foreach folder : ['ir', 'interp', 'match', 'rewrite', 'provenance', 'explain', 'check', 'embed', 'onnx']
   subdir(folder)
 endforeach
 

@@ -2,9 +2,9 @@
 name: graft
 channels: [conda-forge]
 dependencies:
-  - python=3.12
+  - python=3.11
   - numpy
-  - onnx=1.21
+  - onnx=1.22
   - onnxruntime=1.24.2=*cpu*
   - onnxscript=0.5.6
   - onnxslim=0.1.90

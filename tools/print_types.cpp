@@ -8,7 +8,7 @@
 #include <graft/onnx.hpp>
 
 #include "base/text.hpp"
-#include "eval/infer.hpp"
+#include "interp/infer.hpp"
 
 namespace {
 

@@ -1,13 +1,9 @@
 compiler_sources += files(
-  'attribute.cpp',
   'dim.cpp',
   'dim_order.cpp',
   'dim_polynomial.cpp',
   'dim_text.cpp',
   'dtype.cpp',
-  'graph.cpp',
-  'graph_order.cpp',
-  'host.cpp',
   'location.cpp',
   'report.cpp',
   'report_json.cpp',

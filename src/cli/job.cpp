@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "cli/packs.hpp"
-#include "onnx/side_file.hpp"
+#include "onnx/io/side_file.hpp"
 
 namespace graft::cli {
 namespace {

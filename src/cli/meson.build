@@ -1,7 +1,6 @@
 cli_sources = files(
   'apply.cpp',
   'arguments.cpp',
-  'check.cpp',
   'explain.cpp',
   'find.cpp',
   'heap.cpp',
@@ -12,9 +11,9 @@ cli_sources = files(
   'signals.cpp',
   'statistics.cpp',
   'terminal.cpp',
-  'test.cpp',
   'why.cpp',
 )
+subdir('checking')
 cli_deps = [dependency('CLI11', include_type: 'system')]
 cli_link_args = []
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "eval/compare.hpp"
-#include "eval/convert.hpp"
-#include "eval/node_view.hpp"
+#include "interp/compare.hpp"
+#include "interp/convert.hpp"
+#include "interp/node_view.hpp"
 
 namespace graft {
 namespace {

@@ -2,7 +2,7 @@
 // subject is, or none. An unset value means that the instruction fails.
 #pragma once
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 
 namespace graft {
 

@@ -1,10 +1,10 @@
 #include "match/matcher.hpp"
 
 #include "base/limits.hpp"
-#include "eval/compare.hpp"
-#include "eval/convert.hpp"
-#include "eval/interpreter.hpp"
-#include "eval/node_view.hpp"
+#include "interp/compare.hpp"
+#include "interp/convert.hpp"
+#include "interp/interpreter.hpp"
+#include "interp/node_view.hpp"
 #include "match/constants.hpp"
 #include "match/nodes.hpp"
 

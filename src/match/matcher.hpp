@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 #include "match/user_search.hpp"
 
 namespace graft {

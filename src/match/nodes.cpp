@@ -1,7 +1,7 @@
 #include "match/nodes.hpp"
 
-#include "eval/compare.hpp"
-#include "eval/node_view.hpp"
+#include "interp/compare.hpp"
+#include "interp/node_view.hpp"
 
 namespace graft {
 namespace {

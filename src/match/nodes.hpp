@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 
 namespace graft {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <functional>
 
-#include "eval/node_view.hpp"
+#include "interp/node_view.hpp"
 
 namespace graft {
 namespace {

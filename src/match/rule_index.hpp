@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 
 namespace graft {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 
 namespace graft {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/limits.hpp"
-#include "onnx/part_reader.hpp"
+#include "onnx/io/part_reader.hpp"
 #include "onnx/state.hpp"
 #include "program/library.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "onnx/wire.hpp"
+#include "onnx/io/wire.hpp"
 
 namespace graft::onnx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "onnx/wire.hpp"
+#include "onnx/io/wire.hpp"
 
 namespace graft::onnx {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <graft/host.hpp>
 
-#include "onnx/source.hpp"
+#include "onnx/io/source.hpp"
 
 namespace graft::onnx {
 

@@ -8,9 +8,9 @@
 
 #include <graft/onnx.hpp>
 
+#include "onnx/io/source.hpp"
 #include "onnx/names.hpp"
 #include "onnx/notes.hpp"
-#include "onnx/source.hpp"
 
 namespace graft::onnx {
 

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "cli/job.hpp"
 #include "cli/packs.hpp"
-#include "inspect/lookup.hpp"
+#include "explain/lookup.hpp"
 #include "python/call.hpp"
 #include "python/externs.hpp"
 

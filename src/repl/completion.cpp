@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "compile/compile.hpp"
-#include "inspect/lookup.hpp"
-#include "inspect/words.hpp"
+#include "explain/lookup.hpp"
+#include "provenance/words.hpp"
 #include "repl/entry.hpp"
 
 namespace graft::repl {

@@ -8,10 +8,10 @@
 #include "cli/job.hpp"
 #include "cli/signals.hpp"
 #include "cli/terminal.hpp"
-#include "inspect/lookup.hpp"
-#include "inspect/node_text.hpp"
-#include "inspect/words.hpp"
+#include "explain/lookup.hpp"
+#include "explain/node_text.hpp"
 #include "program/program.hpp"
+#include "provenance/words.hpp"
 #include "repl/session.hpp"
 #include "rewrite/progress.hpp"
 

@@ -10,12 +10,12 @@
 #include "base/text.hpp"
 #include "cli/job.hpp"
 #include "cli/terminal.hpp"
-#include "inspect/lookup.hpp"
-#include "inspect/node_text.hpp"
-#include "inspect/pattern_text.hpp"
-#include "inspect/words.hpp"
-#include "onnx/side_file.hpp"
+#include "explain/lookup.hpp"
+#include "explain/node_text.hpp"
+#include "explain/pattern_text.hpp"
+#include "onnx/io/side_file.hpp"
 #include "program/program.hpp"
+#include "provenance/words.hpp"
 #include "repl/entry.hpp"
 
 namespace graft::repl {

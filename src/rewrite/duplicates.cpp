@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "base/streamed.hpp"
-#include "eval/node_view.hpp"
+#include "interp/node_view.hpp"
 
 namespace graft {
 namespace {

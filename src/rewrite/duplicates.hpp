@@ -4,7 +4,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 
 namespace graft {
 

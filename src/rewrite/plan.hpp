@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 
 namespace graft {
 

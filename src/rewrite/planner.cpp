@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "eval/convert.hpp"
-#include "eval/interpreter.hpp"
-#include "eval/invoke.hpp"
-#include "eval/materialize.hpp"
+#include "interp/convert.hpp"
+#include "interp/interpreter.hpp"
+#include "interp/invoke.hpp"
+#include "interp/materialize.hpp"
 #include "rewrite/same_structure.hpp"
 
 namespace graft {

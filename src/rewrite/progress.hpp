@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "eval/context.hpp"
+#include "interp/context.hpp"
 
 namespace graft {
 

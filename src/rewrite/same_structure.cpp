@@ -2,7 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "eval/node_view.hpp"
+#include "interp/node_view.hpp"
 
 namespace graft {
 namespace {

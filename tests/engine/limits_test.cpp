@@ -4,7 +4,7 @@
 #include <doctest/doctest.h>
 
 #include "chain.hpp"
-#include "testing/rule_tests.hpp"
+#include "check/rule_tests.hpp"
 
 namespace {
 

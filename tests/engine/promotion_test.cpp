@@ -1,4 +1,4 @@
-#include "eval/promotion.hpp"
+#include "interp/promotion.hpp"
 
 #include <doctest/doctest.h>
 

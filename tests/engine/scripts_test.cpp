@@ -9,7 +9,7 @@
 #include <graft/onnx.hpp>
 #include <set>
 
-#include "testing/rule_tests.hpp"
+#include "check/rule_tests.hpp"
 
 namespace {
 

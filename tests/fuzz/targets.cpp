@@ -7,7 +7,7 @@
 #include <graft/onnx.hpp>
 #include <graft/provenance.hpp>
 
-#include "testing/rule_tests.hpp"
+#include "check/rule_tests.hpp"
 
 namespace graft::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 #include <limits>
 #include <map>
 
-#include "inspect/lookup.hpp"
-#include "inspect/pattern_text.hpp"
+#include "explain/lookup.hpp"
+#include "explain/pattern_text.hpp"
 #include "support.hpp"
 
 namespace graft::onnx::testing {

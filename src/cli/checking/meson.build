@@ -1,0 +1,4 @@
+cli_sources += files(
+  'check.cpp',
+  'test.cpp',
+)

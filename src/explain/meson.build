@@ -1,0 +1,16 @@
+engine_sources += files(
+  'code_map.cpp',
+  'conditions.cpp',
+  'dot.cpp',
+  'explain.cpp',
+  'explanation.cpp',
+  'find.cpp',
+  'lookup.cpp',
+  'node_reasons.cpp',
+  'node_text.cpp',
+  'pattern_text.cpp',
+  'reasons.cpp',
+  'summary.cpp',
+  'survey.cpp',
+  'tracer.cpp',
+)

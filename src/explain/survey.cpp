@@ -1,0 +1,144 @@
+#include "explain/survey.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "explain/lookup.hpp"
+#include "provenance/words.hpp"
+#include "rewrite/worklist.hpp"
+
+namespace graft {
+namespace {
+
+std::string without_names(std::string_view message) {
+  std::string gist;
+  bool is_name = false;
+  for (const char c : message) {
+    if (c == '`') is_name = !is_name;
+    if (!is_name) gist += c;
+  }
+  return gist;
+}
+
+// Equal for verdicts that one report serves.
+std::string kind_of(const Verdict& verdict) {
+  std::string kind = without_names(verdict.note);
+  if (verdict.preempted) kind += without_names(verdict.preempted->message);
+  for (const std::vector<Failure>& obstacle : verdict.attempt.obstacles) {
+    const Cause& cause = obstacle.front().cause;
+    kind += fmt::format("\n{} {} {} {}", cause.source.range.begin, cause.source.range.end,
+                        static_cast<int>(cause.nearness),
+                        cause.has_details ? "" : without_names(cause.message));
+  }
+  return kind;
+}
+
+Reason reason_for(const Program& program, const Failure& failure) {
+  const InstructionSource& source = failure.cause.source;
+  Reason reason{failure.cause.message, program.locate(source.range)};
+  if (failure.alternative != no_index) {
+    reason.alternative = source_text(program, program.code_sources[failure.alternative].range);
+  }
+  for (std::uint32_t use = source.expansion; use != no_index;
+       use = program.expansions[use].parent) {
+    const Expansion& expansion = program.expansions[use];
+    // An argument is matched inside the pattern, but stands at its use.
+    const SourceRange& call = expansion.call;
+    if (call.source == source.range.source && call.begin <= source.range.begin &&
+        source.range.end <= call.end) {
+      continue;
+    }
+    reason.uses.push_back({std::string(program[expansion.pattern]), program.locate(call)});
+  }
+  return reason;
+}
+
+Miss miss_for(const std::vector<const Verdict*>& group) {
+  const Verdict& first = *group.front();
+  Miss miss{.target = first.target, .is_complete = first.attempt.is_complete, .note = first.note};
+  for (const Verdict* verdict : group) miss.nodes.push_back(verdict->name);
+  if (first.preempted) {
+    miss.obstacles.push_back({*first.preempted});
+    miss.is_complete = false;
+    return miss;
+  }
+  for (const std::vector<Failure>& obstacle : first.attempt.obstacles) {
+    std::vector<Reason>& reasons = miss.obstacles.emplace_back();
+    for (const Failure& failure : obstacle) reasons.push_back(reason_for(*first.program, failure));
+  }
+  return miss;
+}
+
+}  // namespace
+
+void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
+            const ExplainOptions& options, Verdicts& verdicts) {
+  Context context(pack, host);
+  Tracer tracer(context, rule);
+  const auto keep = [&](NodeId node, Attempt attempt) {
+    Verdict& verdict = verdicts[node];
+    if (verdict.attempt.matches) verdict.earlier_match = std::move(verdict.attempt.nodes);
+    verdict.name = host.node_name(node);
+    verdict.target = operator_of(context.graph, node);
+    verdict.program = &pack.program();
+    verdict.attempt = std::move(attempt);
+  };
+  std::optional<Attempt> at_focus;
+  if (focus != NodeId::none && context.graph[focus].result_count > 0)
+    at_focus = tracer.attempt(focus);
+  bool is_inside_other = false;
+  for (const NodeId node : all_nodes(context.graph)) {
+    check_cancel(options.cancel);
+    if (node == focus || !tracer.can_start(node)) continue;
+    Attempt attempt = tracer.attempt(node);
+    if (options.at && !verdicts.contains(node)) {
+      const bool takes_it_in =
+          std::find(attempt.nodes.begin(), attempt.nodes.end(), focus) != attempt.nodes.end();
+      if (!takes_it_in || (at_focus && attempt.score() <= at_focus->score())) continue;
+    }
+    is_inside_other = true;
+    keep(node, std::move(attempt));
+  }
+  if (at_focus && (!is_inside_other || tracer.can_start(focus))) keep(focus, std::move(*at_focus));
+}
+
+void add_misses(const Verdicts& verdicts, const ExplainOptions& options, Explanation& explanation) {
+  std::vector<std::vector<const Verdict*>> groups;
+  std::map<std::string, std::size_t> by_kind;
+  // A part of a nearer miss is of little interest as a root of its own.
+  std::set<const Verdict*> parts;
+  for (const auto& [node, verdict] : verdicts) {
+    for (const NodeId inner : verdict.attempt.nodes) {
+      const auto part = verdicts.find(inner);
+      if (part != verdicts.end() && part->second.attempt.score() < verdict.attempt.score()) {
+        if (verdict.attempt.is_complete) parts.insert(&part->second);
+      }
+    }
+    const auto [entry, is_new] = by_kind.try_emplace(kind_of(verdict), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(&verdict);
+  }
+  const auto rank = [&](const std::vector<const Verdict*>& group) {
+    const Verdict& first = *group.front();
+    return std::tuple(first.preempted.has_value(), !parts.contains(&first), first.attempt.score(),
+                      first.note.empty(), group.size());
+  };
+  std::stable_sort(groups.begin(), groups.end(),
+                   [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
+  explanation.missed = verdicts.size();
+  explanation.kinds = groups.size();
+  groups.resize(std::min(groups.size(), options.limit));
+  for (const auto& group : groups) explanation.misses.push_back(miss_for(group));
+}
+
+std::string root_operators(const Program& program, const Rule& rule) {
+  std::set<std::string> names;
+  for (const std::uint32_t index : part(program.indices, rule.root_operators)) {
+    const OperatorDeclaration& op = program.operators[index];
+    names.insert(printable(full_name({program[op.domain], program[op.name]})));
+  }
+  return listed(std::vector(names.begin(), names.end()), "or");
+}
+
+}  // namespace graft

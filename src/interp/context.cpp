@@ -1,0 +1,161 @@
+#include "interp/context.hpp"
+
+namespace graft {
+namespace {
+
+constexpr std::string_view word_names[] = {
+#define GRAFT_WORD(name) #name,
+    GRAFT_VOCABULARY(GRAFT_WORD)
+#undef GRAFT_WORD
+};
+
+}  // namespace
+
+Context::Context(const Pack& pack, Host& host)
+    : pack(pack),
+      program(pack.program()),
+      host(host),
+      graph(host.graph()),
+      dims(graph.dims()),
+      operators(program, graph),
+      facts(*this),
+      param_places_(program.params.size(), no_index),
+      given_values_(graph.value_count()) {
+  start = graph.mark();
+}
+
+void Context::free_scratch() {
+  earlier_work += work(weight_allowance());
+  arena.reset();
+  if (!tensors_.empty()) tensors_.clear();
+  calls.clear();
+  witnesses.clear();
+  has_looked_around = has_looked_down = false;
+  for (const std::uint32_t index : placed_params_) param_places_[index] = no_index;
+  placed_params_.clear();
+  params.clear();
+  steps = arithmetic_steps = tensor_elements = 0;
+  tensor_bytes_ = 0;
+}
+
+std::size_t Context::place_of_param(std::uint32_t index) {
+  if (param_places_[index] == no_index) {
+    param_places_[index] = static_cast<std::uint32_t>(params.size());
+    placed_params_.push_back(index);
+    params.emplace_back();
+  }
+  return param_places_[index];
+}
+
+void Context::fail_allocation(std::size_t count) const {
+  if (count > limits::list_length) {
+    fail("a list may have at most {} items, and this one has {}", limits::list_length, count);
+  }
+  fail("a rule may use at most {} MiB for lists and strings", limits::scratch_bytes >> 20);
+}
+
+std::uint64_t Context::work(std::size_t allowance) const {
+  constexpr std::uint64_t bytes_per_step = 32, elements_per_step = 4, operations_per_step = 64;
+  const auto charged = [&](std::uint64_t count) {
+    return count > allowance ? count - allowance : 0;
+  };
+  return steps + arithmetic_steps / operations_per_step +
+         std::max(charged(tensor_bytes_) / bytes_per_step,
+                  charged(tensor_elements) / elements_per_step);
+}
+
+Value Context::list(std::span<const Value> items) {
+  const std::span<Value> copy = allocate(items.size());
+  std::uninitialized_copy(items.begin(), items.end(), copy.begin());
+  return Value::list(copy);
+}
+
+Value Context::text(std::string_view characters) {
+  if (characters.size() > limits::string_bytes)
+    fail("a string may have at most {} MiB", limits::string_bytes >> 20);
+  const std::span<Value> room = allocate(characters.size() / sizeof(Value) + 1);
+  char* copy = reinterpret_cast<char*>(room.data());
+  characters.copy(copy, characters.size());
+  return Value::text({copy, characters.size()});
+}
+
+Value Context::hold(Tensor tensor) {
+  constexpr std::uint64_t steps_per_tensor = 8;
+  steps += steps_per_tensor;
+  return Value::of(&tensors_.emplace_back(std::move(tensor)));
+}
+
+void Context::charge_tensor(std::size_t bytes) {
+  tensor_bytes_ += bytes;
+  if (tensor_bytes_ > tensor_byte_limit()) {
+    fail("a rule may compute at most {} MiB of tensors, and {} times the weights that a call reads",
+         limits::scratch_bytes >> 20, limits::copies_of_a_weight);
+  }
+}
+
+std::optional<int> Context::rank(Value value) {
+  if (const Tensor* tensor = known_tensor(value)) return tensor->rank();
+  const ValueType& type = facts.type(value.id());
+  if (!type.shape || type.kind == ValueType::Kind::sequence) return std::nullopt;
+  return static_cast<int>(type.shape.size());
+}
+
+bool Context::is_sequence(Value value) {
+  if (const Tensor* tensor = known_tensor(value)) return tensor->is_sequence();
+  return value.is_graph() && facts.type(value.id()).kind == ValueType::Kind::sequence;
+}
+
+Operator& Context::word(Word word) {
+  Operator*& op = words_[static_cast<std::size_t>(word)];
+  if (op == nullptr) {
+    const std::string_view name = word_names[static_cast<std::size_t>(word)];
+    const auto index = program.find_operator("", name);
+    if (!index) fail("this needs the operator {}, which the host does not declare", name);
+    op = &operators.declared(*index);
+  }
+  return *op;
+}
+
+// The next step reports the limit, so that this failure keeps its own message.
+void Context::charge_failure(std::uint64_t count) const {
+  if (!is_exhausted()) steps = std::min(steps + count, limits::evaluation_steps);
+}
+
+void Context::charge_unwinding() const {
+  constexpr std::uint64_t steps_per_throw = 300, steps_per_level = 100;
+  charge_failure(steps_per_throw + steps_per_level * static_cast<std::uint64_t>(depth));
+}
+
+void Context::refuse(std::string reason) const {
+  charge_unwinding();
+  throw Refusal{std::move(reason), range};
+}
+
+void Context::fail(std::string message) const {
+  charge_unwinding();
+  charge_failure(message.size());
+  const auto locate = [this](SourceRange place) {
+    constexpr std::size_t scanned_per_step = 64;
+    charge_failure(place.end / scanned_per_step);
+    return program.locate(place);
+  };
+  Diagnostic diagnostic{.message = std::move(message), .location = locate(range)};
+  constexpr std::size_t shown_at_each_end = 5;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const std::size_t outer = calls.size() - 1 - i;
+    if (i == shown_at_each_end && outer >= shown_at_each_end) {
+      diagnostic.notes.push_back({fmt::format("{} more calls", outer - shown_at_each_end + 1), {}});
+    }
+    if (i >= shown_at_each_end && outer >= shown_at_each_end) continue;
+    const std::string_view name = program[program.functions[calls[outer].function].name];
+    diagnostic.notes.push_back({fmt::format("'{}' is running since it was called here", name),
+                                locate(calls[outer].range)});
+  }
+  throw Error(std::move(diagnostic));
+}
+
+void Context::fail_steps() const {
+  fail("a rule may take at most {} evaluation steps at one node", limits::evaluation_steps);
+}
+
+}  // namespace graft

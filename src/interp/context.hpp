@@ -1,0 +1,224 @@
+// The state of one run of one pack over one host.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <deque>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <graft/host.hpp>
+#include <graft/pack.hpp>
+
+#include "base/arena.hpp"
+#include "base/limits.hpp"
+#include "interp/facts.hpp"
+#include "interp/operator_table.hpp"
+#include "interp/value.hpp"
+#include "program/program.hpp"
+
+namespace graft {
+
+template <class T, std::size_t N = 8>
+using SmallVector = boost::container::small_vector<T, N>;
+using Values = SmallVector<Value>;
+
+template <class T, std::size_t N>
+std::span<const T> view(const SmallVector<T, N>& items) {
+  return {items.data(), items.size()};
+}
+
+/// For a run of the graph's tables that is needed while facts or defaults are asked for: their
+/// expressions can add drafts, which moves the tables.
+template <class T>
+SmallVector<T> copied(std::span<const T> items) {
+  return SmallVector<T>(items.begin(), items.end());
+}
+
+/// Thrown when a replacement cannot be built here. The rule is not at fault; the match goes back.
+struct Refusal {
+  std::string reason;
+  SourceRange range;
+};
+
+/// The operators that infix sugar, promotion, dimensions and control flow turn into. A host that
+/// declares none of them can still use the rest of the language.
+// clang-format off
+#define GRAFT_VOCABULARY(X)                                                                       \
+  X(Abs) X(Add) X(And) X(Cast) X(Concat) X(Div) X(Equal) X(Floor) X(Gather) X(Greater)            \
+  X(GreaterOrEqual) X(Identity) X(If) X(Less) X(LessOrEqual) X(Loop) X(Max) X(Min) X(Mod) X(Mul)  \
+  X(Neg) X(Not) X(Or) X(Pow) X(Range) X(ReduceMax) X(ReduceMin) X(ReduceProd) X(ReduceSum)        \
+  X(Reshape) X(SequenceAt) X(SequenceConstruct) X(SequenceEmpty) X(SequenceErase)                 \
+  X(SequenceInsert) X(SequenceLength) X(Shape) X(Size) X(Slice) X(Sqrt) X(Sub) X(Unsqueeze) X(Where)
+enum class Word : std::uint8_t {
+#define GRAFT_WORD(name) name,
+  GRAFT_VOCABULARY(GRAFT_WORD) count
+#undef GRAFT_WORD
+};
+// clang-format on
+
+struct MatchedNode {
+  NodeId node;
+  bool shared;
+};
+
+class Context {
+ public:
+  Context(const Pack& pack, Host& host);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  /// Starts an attempt in `where`: frees the last one's scratch, and renews the limits.
+  void begin(RegionId where, NodeId root_node = NodeId::none) {
+    if (has_grown()) start = graph.mark();
+    if (steps != 0) free_scratch();  // most attempts fail on structure alone
+    if (std::exchange(root, root_node) != root_node) earlier_work = 0;
+    home = region = where;
+  }
+  /// Forgets the drafts of this attempt.
+  void roll_back() {
+    if (!has_grown()) return;
+    graph.roll_back(start);
+    facts.forget_from(start.values);
+  }
+
+  std::span<Value> allocate(std::size_t count) {
+    if (count > limits::list_length || arena.reserved() > limits::scratch_bytes)
+      fail_allocation(count);
+    steps += 1 + count / items_per_step;
+    return arena.array<Value>(count);
+  }
+  Value list(std::span<const Value> items);
+  Value list(std::initializer_list<Value> items) { return list({items.begin(), items.size()}); }
+  Value text(std::string_view characters);
+  Value hold(Tensor tensor);
+  /// Raises the limits on tensors, for a call that reads so much of the input's weights.
+  void note_weights(std::size_t bytes) { largest_input_ = std::max(largest_input_, bytes); }
+  std::size_t weight_allowance() const { return limits::copies_of_a_weight * largest_input_; }
+  std::size_t tensor_byte_limit() const { return limits::scratch_bytes + weight_allowance(); }
+  /// Counts a computed result against that limit.
+  void charge_tensor(std::size_t bytes);
+  /// The memory of the attempt's tensors, lists and strings.
+  std::size_t scratch_bytes() const { return tensor_bytes_ + arena.reserved(); }
+  /// The run started with it. What rules have computed must not raise their own limit.
+  bool is_given(ValueId value) const { return index_of(value) < given_values_; }
+
+  /// Null unless `value` is a computed tensor or a constant of the graph.
+  const Tensor* known_tensor(Value value) const {
+    if (value.is(Value::Kind::tensor)) return &value.as_tensor();
+    return value.is_graph() ? graph.constant(value.id()) : nullptr;
+  }
+  /// A value that exists only when the model runs.
+  bool is_staged(Value value) const { return value.is_graph() && !graph.constant(value.id()); }
+  /// Of a tensor, computed or in the graph.
+  DType dtype(Value value) {
+    const Tensor* tensor = known_tensor(value);
+    return tensor != nullptr ? tensor->dtype() : facts.type(value.id()).dtype;
+  }
+  std::optional<int> rank(Value value);
+  bool is_sequence(Value value);
+  /// Fails if the host does not declare it.
+  Operator& word(Word word);
+
+  void spend(std::uint64_t count = 1) {
+    if ((steps += count) > limits::evaluation_steps) fail_steps();
+  }
+  /// What the attempt has cost so far, in steps. The first `allowance` of tensors is free.
+  std::uint64_t work(std::size_t allowance) const;
+  bool is_exhausted() const { return steps > limits::evaluation_steps; }
+  /// Work that grows with its operands takes steps in proportion, or a loop could multiply it.
+  void spend_on_items(std::size_t count) { spend(count / 8); }
+  void spend_on_bytes(std::size_t count) { spend(count / 512); }
+  void spend_on_dims() { spend(50); }
+  /// Throws Error at `range`, with the call stack.
+  [[noreturn]] void fail(std::string message) const;
+  template <class... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> format, const Args&... args) const
+      requires(sizeof...(Args) > 0) {
+    fail(fmt::vformat(format, fmt::make_format_args(args...)));
+  }
+  [[noreturn]] void refuse(std::string reason) const;
+
+  const Pack& pack;
+  const Program& program;
+  Host& host;
+  Graph& graph;
+  DimTable& dims;
+  OperatorTable operators;
+  Facts facts;
+  std::function<void(std::string_view)> print;
+  std::uint64_t edits = 0;  // counts the committed changes to the graph
+  /// False while a test builds its input, node for node.
+  bool computes = true;
+  /// True while a definition runs: it has no use for a node.
+  bool only_computes = false;
+  /// False while a test runs a graph on values.
+  bool is_folding = true;
+
+  // The attempt.
+  struct CallSite {
+    std::uint32_t function;
+    SourceRange range;
+  };
+  Arena arena;
+  Graph::Mark start{};
+  NodeId root = NodeId::none;
+  RegionId home = RegionId::none;    // the root's region, where new constants go
+  RegionId region = RegionId::none;  // where new nodes go
+  SourceRange range;                 // what is being evaluated
+  SourceRange unknown_range;         // what was last found to be unknown
+  std::vector<CallSite> calls;
+  std::vector<ValueId> witnesses;  // values whose sizes or elements were read
+  std::vector<ValueId> watched;    // values whose users were counted
+  bool has_looked_around = false;  // it read nodes that its pattern does not reach
+  bool has_looked_down = false;    // it may hold values that are computed from the root
+  const std::vector<MatchedNode>* matched = nullptr;  // so far, if a rule is being matched
+  mutable std::uint64_t steps = 0;  // failing takes some too, since a rule can go on after it
+  std::uint64_t arithmetic_steps = 0;
+  std::uint64_t tensor_elements = 0;  // that computed calls have read and written
+  std::uint64_t earlier_work = 0;     // of all matching at this root, and of attempts that are over
+  int depth = 0;
+  std::vector<Value> params;  // those that the attempt has asked for; unset until computed
+  /// The place in `params` of Program::params[index].
+  std::size_t place_of_param(std::uint32_t index);
+
+ private:
+  static constexpr std::size_t items_per_step = 16;
+  bool has_grown() const {
+    return graph.value_count() != start.values || graph.node_count() != start.nodes ||
+           graph.region_count() != start.regions;
+  }
+  void free_scratch();
+  [[noreturn]] void fail_allocation(std::size_t count) const;
+  [[noreturn]] void fail_steps() const;
+  void charge_failure(std::uint64_t count) const;
+  void charge_unwinding() const;
+
+  std::vector<std::uint32_t> param_places_, placed_params_;  // each is the other's inverse
+  std::deque<Tensor> tensors_;
+  std::size_t tensor_bytes_ = 0;
+  std::size_t largest_input_ = 0;  // over the whole run
+  std::uint32_t given_values_;
+  Operator* words_[static_cast<std::size_t>(Word::count)] = {};
+};
+
+/// Sets a variable until the end of a scope.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value)
+      : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = std::move(old_); }
+
+ private:
+  T& variable_;
+  T old_;
+};
+
+}  // namespace graft

@@ -1,0 +1,41 @@
+// One expression, two times: a call is computed now if it can be, and otherwise becomes a draft.
+#pragma once
+
+#include <initializer_list>
+#include <utility>
+
+#include "interp/node_view.hpp"
+
+namespace graft {
+
+/// The number of results nearest to `wanted` that the operator can have.
+std::uint32_t possible_results(Context& context, Operator& op, std::uint32_t wanted);
+/// The call's results; none at all if something that it needs is unknown.
+Values invoke(Context& context, Invocation& call);
+
+/// A call with one result that the engine itself makes. An unknown input gives an unknown result.
+using Keywords = std::initializer_list<std::pair<std::string_view, Value>>;
+Value emit(Context& context, Word word, std::span<const Value> inputs, Keywords attributes = {});
+inline Value emit(Context& context, Word word, std::initializer_list<Value> inputs,
+                  Keywords attributes = {}) {
+  return emit(context, word, std::span(inputs.begin(), inputs.size()), attributes);
+}
+
+// The halves of `invoke`, for a call whose inputs are tensors or none.
+
+/// False if it cannot be computed.
+bool compute(Context& context, const Invocation& call, Values& results);
+/// Refuses what the model's opset cannot say.
+NodeId build(Context& context, const Invocation& call);
+
+/// An attribute as hosts hold it, pointing into the attempt's scratch. Nothing if it is not known.
+std::optional<Attribute::Payload> to_payload(Context& context, const Invocation& call,
+                                             const NamedValue& attribute, AttributeType type);
+
+/// The outputs of a region for these inputs. Nothing if a node cannot be computed, which is then
+/// named in `*stuck`.
+std::optional<std::vector<Tensor>> run_region(Context& context, RegionId region,
+                                              std::span<const Tensor> inputs,
+                                              NodeId* stuck = nullptr);
+
+}  // namespace graft

@@ -1,0 +1,6 @@
+engine_sources += files(
+  'attribute.cpp',
+  'graph.cpp',
+  'graph_order.cpp',
+  'host.cpp',
+)

@@ -1,0 +1,17 @@
+engine_sources += files(
+  'encoder.cpp',
+  'input_file.cpp',
+  'node_writer.cpp',
+  'output_file.cpp',
+  'part_reader.cpp',
+  'region_reader.cpp',
+  'region_writer.cpp',
+  'save.cpp',
+  'scope.cpp',
+  'side_file.cpp',
+  'source.cpp',
+  'stored_tensor.cpp',
+  'tensor_writer.cpp',
+  'wire.cpp',
+  'writer.cpp',
+)

@@ -1,0 +1,5 @@
+engine_sources += files(
+  'conversion.cpp',
+  'conversion_steps.cpp',
+  'raise_opset.cpp',
+)
