@@ -4,6 +4,7 @@ import onnx
 import pytest
 
 import judge
+from runtimes import RUNTIMES
 
 
 def model(body, output="float[n, 3] y"):
@@ -11,8 +12,13 @@ def model(body, output="float[n, 3] y"):
     return onnx.parser.parse_model(f"{header} g (float[n, 3] x) => ({output}) {{ {body} }}")
 
 
-def test_an_equal_computation_passes():
-    assert judge.fault(model("y = Identity(x)"), model("t = Neg(x) y = Neg(t)")) is None
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_each_runtime_tells_right_from_wrong(runtime):
+    before = model("y = Relu(x)")
+    assert judge.fault(before, model("t = Relu(x) y = Abs(t)"), runtime) is None
+    assert judge.fault(before, model("y = Abs(x)"), runtime).startswith("output y: values differ")
+    misfit = model("s = Constant<value = int64[2] {7, 3}>() y = Reshape(x, s)")
+    assert judge.fault(before, misfit, runtime).startswith("does not run")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The programs that run models in runtimes which the tests cannot import."""
