@@ -19,7 +19,7 @@ import numpy as np
 import operator_history as history
 from operator_schemas import Attribute, Port, Schema, onnx_schemas, runtime_schemas
 
-NEWEST_OPSET = 26
+NEWEST_OPSET = 27
 WIDTH = 100
 HEADER = "# {}\n# Written by tools/generate_operators.py: change that, not this file.\n"
 
