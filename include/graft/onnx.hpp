@@ -3,10 +3,12 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include <graft/host.hpp>
+#include <graft/job.hpp>
 #include <graft/pack.hpp>
 #include <graft/rewrite.hpp>
 
@@ -15,12 +17,16 @@ namespace graft::onnx {
 /// The ONNX operators of every opset, and the `std.*` packs.
 Dialect dialect();
 
-inline constexpr int newest_opset = 26;
+inline constexpr int newest_opset = 27;
 
-/// An ONNX model. Region 0 is its main graph. A copy is independent, and shares the weights.
+inline constexpr std::string_view default_pack = "std.cleanup";
+
+/// An ONNX model. Region 0 is its main graph. A copy shares only the weights, which never change,
+/// so each copy may be used on a thread of its own.
 class Model final : public Host {
  public:
-  /// Maps the file; weights are read only when a rule asks. Throws Error, naming file and cause.
+  /// Maps the file; weights are read only when a rule asks. "-" is standard input. Throws Error,
+  /// naming file and cause.
   static Model load(const std::filesystem::path& path);
   /// From a serialized ModelProto. `owner` keeps the bytes alive; `name` is for messages.
   static Model parse(std::string_view bytes, std::shared_ptr<const void> owner,
@@ -28,13 +34,18 @@ class Model final : public Host {
   /// A model whose main graph is then filled through `graph()`.
   static Model empty(int opset = newest_opset);
 
-  /// The file, and any external data beside it, appear whole or not at all. Throws Error.
-  void save(const std::filesystem::path& path) const;
+  /// The file, and any external data beside it, appear whole or not at all. "-" is standard output.
+  /// With `data_file`, all large tensors go to a file of that name beside it. Throws Error.
+  void save(const std::filesystem::path& path, std::string_view data_file = {}) const;
   std::string serialize() const;
 
   /// Converts every node to a newer opset. Throws Error naming one that it cannot convert, and then
   /// changes nothing. Observers are told of each edit, and have no veto.
   void raise_opset(int opset, std::span<Observer* const> observers = {});
+  /// Converts every node to another opset, newer or older. Throws Error naming each kind of node
+  /// that it cannot convert, and then changes nothing. Observers are told of each edit, and have no
+  /// veto.
+  void convert_opset(int opset, std::span<Observer* const> observers = {});
 
   Model(const Model& other);
   Model(Model&& other) noexcept;
@@ -63,6 +74,29 @@ class Model final : public Host {
  private:
   Model();
   std::unique_ptr<State> state_;
+};
+
+/// All that `graft apply` does. The host that it is given must be a Model.
+///
+///   job.check_outputs("in.onnx");
+///   Model model = Model::load("in.onnx");
+///   job.run(model);
+///   job.save(model);
+class Job final : public graft::Job {
+ public:
+  std::optional<std::uint64_t> opset;
+  std::optional<std::string> output, data_file, provenance_file;
+
+  std::vector<Option> option_table(Purpose purpose) override;
+  /// Reports before the work what would keep `save` from writing. `input` may be empty.
+  void check_outputs(const std::filesystem::path& input) const;
+  /// Writes the model and its provenance. Without an `output`, it returns the model's bytes.
+  std::string save(Model& model);
+
+ private:
+  bool records_provenance() const override;
+  void convert(Host& host, std::span<Observer* const> observers) override;
+  std::unique_ptr<Host> copy(const Host& host) const override;
 };
 
 }  // namespace graft::onnx

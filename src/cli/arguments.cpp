@@ -1,62 +1,36 @@
 #include "cli/arguments.hpp"
 
-#include <charconv>
 #include <filesystem>
-#include <type_traits>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "cli/packs.hpp"
 #include "cli/terminal.hpp"
+#include "driver/options.hpp"
 
 namespace graft::cli {
 namespace {
 
-std::uint64_t parse_count(const char* names, const std::string& text) {
-  std::uint64_t count = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, count);
-  if (error != std::errc() || stop != end) {
-    throw UsageError(std::string(names) + " takes a whole number from 0 up, not '" + text + "'");
-  }
-  return count;
-}
-
 // An option's values are taken as they were typed: CLI11's own conversions give brackets and
 // commas a meaning, and read "-1" as a huge count.
-template <class Target>
-CLI::Option* add_valued(CLI::App& app, const Parameter& parameter, Target* target) {
-  constexpr bool repeated = std::is_same_v<Target, std::vector<std::string>>;
-  const auto store = [&parameter, target](const std::vector<std::string>& values) {
-    if constexpr (repeated) {
-      *target = values;
-    } else if constexpr (std::is_same_v<Target, std::optional<std::uint64_t>>) {
-      *target = parse_count(parameter.names, values.front());
-    } else {
-      *target = values.front();
-    }
+CLI::Option* add(CLI::App& app, const Parameter& parameter) {
+  if (std::holds_alternative<bool*>(parameter.target)) {
+    const auto set = [&parameter] { parameter.set({}); };
+    return app.add_flag_callback(parameter.names, set, parameter.help);
+  }
+  const auto store = [&parameter](const std::vector<std::string>& values) {
+    for (const std::string& value : values) parameter.set(value);
     return true;
   };
   CLI::Option* option = app.add_option(parameter.names, CLI::callback_t(store), parameter.help);
   option->type_name(parameter.value_name)->required(parameter.required);
-  if (repeated) option->take_all();
-  if (repeated && option->get_positional()) option->expected(1, -1)->allow_extra_args();
+  const bool is_repeated = std::holds_alternative<std::vector<std::string>*>(parameter.target) ||
+                           std::holds_alternative<Option::List>(parameter.target) ||
+                           std::holds_alternative<Option::Pairs>(parameter.target);
+  if (is_repeated) option->take_all();
+  if (is_repeated && option->get_positional()) option->expected(1, -1)->allow_extra_args();
   return option;
-}
-
-CLI::Option* add(CLI::App& app, const Parameter& parameter) {
-  return std::visit(
-      [&]<class Target>(Target* target) {
-        if constexpr (std::is_same_v<Target, bool>) {
-          const auto set = [target] { *target = true; };
-          return app.add_flag_callback(parameter.names, set, parameter.help);
-        } else {
-          return add_valued(app, parameter, target);
-        }
-      },
-      parameter.target);
 }
 
 // A misspelt option comes first, since it may be why something else seems to be missing.

@@ -1,7 +1,6 @@
 #include <graft/query.hpp>
 
 #include "cli/command.hpp"
-#include "cli/job.hpp"
 #include "cli/packs.hpp"
 #include "cli/terminal.hpp"
 
@@ -22,23 +21,20 @@ class Explain final : public Command {
         {
             {"--at", &options_.at, "Only matches that start at, or take in, this node", "NODE"},
             {"--limit", &limit_, "Show this many kinds of miss (default: 3)", "N"},
-            {"--opset", &job_.opset, "First convert the model to this newer opset", "N"},
-            {"--disable", &job_.options.disabled, "Leave out a rule or an engine service", "RULE"},
             {"--json", &wants_json_, "Print the explanation as JSON"},
         });
+    for (Option& option : job_.option_table(Job::Purpose::explain)) {
+      parameters.push_back(std::move(option));
+    }
     return parameters;
   }
 
   Exit run() override {
     require_model_last("rule", rule_);
-    if (pack_arguments_.names.empty()) pack_arguments_.names.emplace_back(default_pack);
-    job_.packs = pack_arguments_.load(onnx::dialect());
-    job_.check("--disable");
+    pack_arguments_.load_into(job_);
     onnx::Model& model = model_.emplace(onnx::Model::load(input_));
-    job_.convert(model);
-    options_.disabled = job_.options.disabled;
     options_.limit = limit_.value_or(options_.limit);
-    const Explanation explanation = explain_by_rewriting(job_.packs, rule_, model, options_);
+    const Explanation explanation = job_.explain(rule_, model, options_);
     print_result(wants_json_ ? to_json(explanation) : render(explanation, wants_colour(stdout)));
     return Exit::done;
   }
@@ -46,7 +42,7 @@ class Explain final : public Command {
  private:
   std::string rule_, input_;
   PackArguments pack_arguments_;
-  Job job_;
+  onnx::Job job_;
   ExplainOptions options_;
   std::optional<std::uint64_t> limit_;
   bool wants_json_ = false;

@@ -4,12 +4,10 @@ cli_sources = files(
   'explain.cpp',
   'find.cpp',
   'heap.cpp',
-  'job.cpp',
   'main.cpp',
   'packs.cpp',
   'show.cpp',
   'signals.cpp',
-  'statistics.cpp',
   'terminal.cpp',
   'why.cpp',
 )

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "onnx/io/input_file.hpp"
 
 namespace graft::cli {
 namespace {
@@ -16,7 +17,11 @@ class Why final : public Command {
   }
 
   Exit run() override {
-    print_result(Provenance::load(path_).why(name_, wants_colour(stdout)));
+    const Provenance provenance =
+        onnx::is_standard_stream(path_)
+            ? Provenance::from_json(onnx::InputFile(path_).bytes(), "standard input")
+            : Provenance::load(path_);
+    print_result(provenance.why(name_, wants_colour(stdout)));
     return Exit::done;
   }
 

@@ -5,6 +5,7 @@
 
 #include <graft/onnx.hpp>
 
+#include "onnx/io/formats.hpp"
 #include "onnx/kernels/kernels.hpp"
 #include "onnx/shapes/shapes.hpp"
 #include "onnx/state.hpp"
@@ -12,17 +13,43 @@
 namespace graft::onnx {
 namespace {
 
-[[noreturn]] void refuse(std::string_view label, const Error& cause) {
-  throw Error(fmt::format("cannot load {}: {}", label, cause.diagnostics().front().message));
+// Runs `work`, and puts the model's name before the cause of an Error that it throws.
+template <class Work>
+void loading(const Source& source, Work work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("cannot load {}: {}", source.label, error.diagnostics().front().message));
+  }
 }
 
-std::unique_ptr<Model::State> read_state(std::shared_ptr<Source> source, Graph& graph) {
+void read_or_identify(Source& source, Graph& graph) {
   try {
-    read_model(*source, graph);
-  } catch (const Error& error) {
-    refuse(source->label, error);
+    read_model(source, graph);
+  } catch (const Error&) {
+    reject_other_format(source.bytes);
+    throw;
   }
-  return std::make_unique<Model::State>(std::move(source));
+}
+
+// False if a save replaced the model meanwhile, so that the data files may be another model's.
+bool read_file(const std::filesystem::path& path, Source& source, Graph& graph) {
+  const auto file = std::make_shared<const InputFile>(path);
+  source.owner = file;
+  source.file = file.get();
+  source.bytes = file->bytes();
+  source.data_files = DataFiles(path);
+  std::error_code no_working_folder;
+  if (!is_standard_stream(path)) source.path = std::filesystem::absolute(path, no_working_folder);
+  const auto is_replaced = [&] { return file->is_mapped() && !file->is_at(path); };
+  try {
+    read_or_identify(source, graph);
+  } catch (const Error&) {
+    if (is_replaced()) return false;
+    throw;
+  }
+  return source.data_files.opened().empty() || !is_replaced();
 }
 
 Model::State::Operator& cached(Model::State& state, OpId op) {
@@ -62,22 +89,16 @@ Model& Model::operator=(Model&& other) noexcept = default;
 Model::~Model() = default;
 
 Model Model::load(const std::filesystem::path& path) {
-  auto source = std::make_shared<Source>();
-  source->label = path.string();
-  try {
-    const auto file = std::make_shared<const InputFile>(path);
-    source->owner = file;
-    source->file = file.get();
-    source->bytes = file->bytes();
-  } catch (const Error& error) {
-    refuse(source->label, error);
+  for (int attempts_left = 100;; --attempts_left) {
+    auto source = std::make_shared<Source>();
+    source->label = is_standard_stream(path) ? "standard input" : path.string();
+    Model model;
+    loading(*source, [&] {
+      if (attempts_left == 0) throw Error("it is replaced each time that it is read");
+      if (read_file(path, *source, model.graph())) model.state_ = std::make_unique<State>(source);
+    });
+    if (model.state_) return model;
   }
-  std::error_code no_working_folder;
-  source->path = std::filesystem::absolute(path, no_working_folder);
-  source->data_files = DataFiles(folder_of(path));
-  Model model;
-  model.state_ = read_state(std::move(source), model.graph());
-  return model;
 }
 
 Model Model::parse(std::string_view bytes, std::shared_ptr<const void> owner,
@@ -87,7 +108,8 @@ Model Model::parse(std::string_view bytes, std::shared_ptr<const void> owner,
   source->bytes = bytes;
   source->owner = std::move(owner);
   Model model;
-  model.state_ = read_state(std::move(source), model.graph());
+  loading(*source, [&] { read_or_identify(*source, model.graph()); });
+  model.state_ = std::make_unique<State>(std::move(source));
   return model;
 }
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include <graft/diagnostic.hpp>
+#include <graft/job.hpp>
 
-#include "cli/arguments.hpp"
+#include "python/keywords.hpp"
 
 namespace graft::python {
 namespace {
@@ -81,8 +81,8 @@ void Call::translate() {
   }
   try {
     throw;
-  } catch (const cli::UsageError& error) {
-    PyErr_SetObject(PyExc_ValueError, to_str(error.what()).ptr());
+  } catch (const UsageError& error) {
+    PyErr_SetObject(PyExc_ValueError, to_str(with_keyword(error.what())).ptr());
   } catch (const Error& error) {
     const py::object make = py::module_::import("graft._reports").attr("error_from");
     const py::object made = make(to_str(error.what()), to_json(error.diagnostics()));

@@ -89,7 +89,7 @@ Tensor tensor_from(py::handle object) {
     if (!bytes.empty()) std::memcpy(tensor.writable(), bytes.data(), bytes.size());
     return tensor;
   }
-  throw py::type_error("it returned an array with elements of the format '" + code + "'");
+  throw py::type_error("rules cannot take an array with elements of the format '" + code + "'");
 }
 
 std::int64_t integer_from(py::handle object) {
@@ -190,6 +190,8 @@ void define_arguments(py::module_& module) {
                              })
       .def("tolist", to_list);
 }
+
+Argument to_argument(py::handle object) { return from_python(object, Call::current()); }
 
 ExternFunction extern_function(py::object callable) {
   return [function = share(std::move(callable))](std::span<const Argument> arguments) {

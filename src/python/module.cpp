@@ -4,11 +4,11 @@
 #include <graft/graft.hpp>
 
 #include "base/text.hpp"
-#include "cli/job.hpp"
-#include "cli/packs.hpp"
+#include "driver/options.hpp"
 #include "explain/lookup.hpp"
 #include "python/call.hpp"
 #include "python/externs.hpp"
+#include "python/keywords.hpp"
 
 namespace graft::python {
 namespace {
@@ -27,7 +27,6 @@ struct CompiledPack {
 /// What `graft._host.Rules` holds.
 struct Rules {
   explicit Rules(py::handle given) {
-    arguments.definition_option = "params";
     arguments.folders = given.attr("search_path").cast<Names>();
     arguments.definitions = given.attr("definitions").cast<Names>();
     for (const auto item : given.attr("externs").cast<py::dict>()) {
@@ -58,7 +57,7 @@ struct Rules {
   }
 
   Query query(std::string_view pattern) const {
-    cli::PackArguments all = arguments;
+    PackSelection all = arguments;
     PackOptions merged = options();
     std::vector<SourceFile> texts;
     for (const CompiledPack* own : compiled) {
@@ -73,7 +72,7 @@ struct Rules {
     return all.query(onnx::dialect(), pattern, std::move(merged), texts);
   }
 
-  cli::PackArguments arguments;
+  PackSelection arguments;
   std::map<std::string, ExternFunction, std::less<>> externs;
   std::vector<const CompiledPack*> compiled;  // null for each that is named
 };
@@ -116,50 +115,42 @@ CompiledPack compile(py::handle given, const std::string& name,
     const SourceFile source{name, text.value_or("")};
     const Pack pack = text ? Pack::compile(onnx::dialect(), source, options)
                            : Pack::load(onnx::dialect(), name, options);
-    cli::require_params(options, {&pack, 1}, rules.arguments.definition_option);
+    require_params(options, {&pack, 1});
     return CompiledPack{pack, source, text.has_value(), options};
   });
 }
 
-py::tuple apply_packs(py::handle model_source, py::handle given, const Names& disabled,
-                      std::optional<std::uint64_t> opset, std::optional<std::uint64_t> max_rewrites,
-                      const std::optional<std::string>& output,
-                      const std::optional<std::string>& provenance_file, bool keeps_provenance) {
+py::tuple apply_packs(py::handle model_source, py::handle given, const py::dict& keywords,
+                      bool keeps_provenance) {
   Call call;
   const ModelSource source(model_source);
   const Rules rules(given);
+  onnx::Job job;
+  set_keywords(job.option_table(Job::Purpose::apply), keywords);
+  job.wants_provenance = keeps_provenance;
+  job.options.cancel = call.cancel();
+  job.options.print = print_to_stderr;
   std::vector<Diagnostic> warnings;
   std::optional<Provenance> provenance;
   std::string serialized;
   const RunResult result = call.run([&] {
-    if (provenance_file) {
-      cli::require_own_place("provenance", *provenance_file, source.path, output.value_or(""));
-    }
-    cli::Job job{rules.load(warnings), opset};
-    job.options = {.disabled = disabled,
-                   .max_rewrites = max_rewrites,
-                   .cancel = call.cancel(),
-                   .print = print_to_stderr};
-    job.check("disable");
+    job.check_outputs(source.path);
+    job.packs = rules.load(warnings);
+    job.end_phase("compile");
     onnx::Model model = source.load();
     call.host = &model;
-    std::optional<ProvenanceRecorder> recorder;
-    if (provenance_file || keeps_provenance) job.options.observers = {&recorder.emplace(model)};
-    job.convert(model);
-    RunResult total = job.rewrite(model);
+    RunResult total = job.run(model);
     check_cancel(call.cancel());
-    const auto save = [&] { output ? model.save(*output) : void(serialized = model.serialize()); };
-    recorder&& provenance_file ? cli::save_with_provenance(*recorder, *provenance_file, save)
-                               : save();
-    if (recorder && keeps_provenance) provenance = recorder->provenance();
+    serialized = job.save(model);
+    if (keeps_provenance) provenance = job.recorder()->provenance();
     return total;
   });
   warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
   py::dict firings;
   for (const RunResult::Firings& fired : result.firings) firings[to_str(fired.rule)] = fired.count;
-  return py::make_tuple(output ? py::object(py::none()) : py::bytes(serialized), firings,
+  return py::make_tuple(job.output ? py::object(py::none()) : py::bytes(serialized), firings,
                         result.stop == RunResult::Stop::nothing_fires, json_or_nothing(warnings),
-                        provenance);
+                        provenance, job.wants_statistics ? to_json(job.statistics()) : "");
 }
 
 std::string find_matches(const std::string& pattern, py::handle model_source, py::handle given,
@@ -178,22 +169,21 @@ std::string find_matches(const std::string& pattern, py::handle model_source, py
 }
 
 std::pair<std::string, std::string> explain_rule(const std::string& rule, py::handle model_source,
-                                                 py::handle given, const Names& disabled,
-                                                 std::optional<std::uint64_t> opset,
+                                                 py::handle given, const py::dict& keywords,
                                                  const std::optional<std::string>& at,
                                                  std::size_t limit) {
   Call call;
   const ModelSource source(model_source);
   const Rules rules(given);
+  onnx::Job job;
+  set_keywords(job.option_table(Job::Purpose::explain), keywords);
+  job.options.cancel = call.cancel();
   return call.run([&] {
     std::vector<Diagnostic> warnings;
-    const cli::Job job{rules.load(warnings), opset, {.disabled = disabled}};
-    job.check("disable");
+    job.packs = rules.load(warnings);
     onnx::Model model = source.load();
     call.host = &model;
-    job.convert(model);
-    const Explanation explanation =
-        explain_by_rewriting(job.packs, rule, model, {at, limit, disabled, call.cancel()});
+    const Explanation explanation = job.explain(rule, model, {.at = at, .limit = limit});
     return std::pair(to_json(explanation), render(explanation));
   });
 }
@@ -272,7 +262,7 @@ void define_provenance(py::module_& module) {
 
 void define_module(py::module_& module) {
   module.attr("version") = GRAFT_VERSION;
-  module.attr("default_pack") = cli::default_pack;
+  module.attr("default_pack") = onnx::default_pack;
   py::class_<CompiledPack>(module, "CompiledPack")
       .def_property_readonly("name",
                              [](const CompiledPack& own) { return to_str(own.pack.name()); })

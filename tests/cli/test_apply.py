@@ -1,3 +1,4 @@
+import json
 import os
 import resource
 import signal
@@ -46,6 +47,24 @@ class Apply(CommandTest):
         done = self.graft("apply", "in.onnx", "-o", "/dev/stdout", "--stats", text=False)
         self.assertEqual(done.stdout, self.read("out.onnx"))
         self.assertIn(b"firings", done.stderr)
+
+    def test_json_has_what_the_statistics_show(self):
+        packs = ["-r", "negations.rule", "-r", "relus.rule"]
+        found = json.loads(self.apply(*packs, "--json").stdout)
+        self.assertIn({"name": "Relu", "before": 3, "after": 1}, found["operators"])
+        self.assertEqual(found["total"]["operators"], {"before": 7, "after": 3})
+        firings = {rule["name"]: rule["firings"] for rule in found["rules"]}
+        self.assertEqual(firings, {"negations": 1, "relus": 2})
+        self.assertEqual(found["phases"][-1]["name"], "save")
+
+    def test_a_required_rule_must_fire(self):
+        pack = self.write("p.rule", RELUS + "rule big { match Abs(x) where size(x) > 9 rewrite x }")
+        self.apply("-r", pack, "--require", "relus")
+        message = r"(?s)required rule 'big' never fired.*n6.*size\(x\) > 9"
+        self.assert_fault_leaves_the_output(message, "-r", pack, "--require", "big")
+        self.assert_fault_leaves_the_output("'inlining' never fired", "--require", "inlining")
+        done = self.apply("-r", pack, "--require", "bigg", status=2)
+        self.assertIn("--require: the packs have no rule 'bigg': did you mean 'big'?", done.stderr)
 
     def test_max_rewrites_counts_across_packs(self):
         options = ["-r", "negations.rule", "-r", "relus.rule", "--max-rewrites", "2"]

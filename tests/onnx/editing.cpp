@@ -233,7 +233,7 @@ TEST_CASE("a model that cannot be raised stays as it was") {
         "cannot convert m.onnx to opset 13: the 'Mystery' node 'm' cannot be converted: graft does "
         "not know it");
   CHECK(error_of([&] { stuck.raise_opset(10); }).ends_with("converts only upward"));
-  CHECK(error_of([&] { stuck.raise_opset(99); }).ends_with("that graft knows is 26"));
+  CHECK(error_of([&] { stuck.raise_opset(99); }).ends_with("that graft knows is 27"));
   CHECK(error_of([] { parse(model("", 6)).raise_opset(13); }).ends_with("converts from 7 on"));
   CHECK(stuck.serialize() == bytes);
 }

@@ -1,5 +1,6 @@
 engine_sources += files(
   'encoder.cpp',
+  'formats.cpp',
   'input_file.cpp',
   'node_writer.cpp',
   'output_file.cpp',

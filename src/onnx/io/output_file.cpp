@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -41,10 +42,11 @@ void write_batch(const Descriptor& file, std::vector<iovec>& batch) {
 std::string_view copy_in_kernel([[maybe_unused]] const Descriptor& file,
                                 [[maybe_unused]] const InputFile& input, std::string_view piece) {
 #ifdef __linux__
-  while (!piece.empty()) {
+  const Descriptor source = input.reopen();
+  while (source && !piece.empty()) {
     off_t offset = piece.data() - input.bytes().data();
     const ssize_t copied =
-        ::copy_file_range(input.descriptor().get(), &offset, file.get(), nullptr, piece.size(), 0);
+        ::copy_file_range(source.get(), &offset, file.get(), nullptr, piece.size(), 0);
     if (copied <= 0) break;
     piece.remove_prefix(static_cast<std::size_t>(copied));
   }
@@ -99,8 +101,62 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-void write_all(const Descriptor& file, const Encoder& bytes,
-               std::span<const InputFile* const> inputs) {
+bool is_stream(const fs::path& path) {
+  if (is_standard_stream(path)) return true;
+  std::error_code missing;
+  const fs::file_status status = fs::status(path, missing);
+  if (missing) return false;
+  if (!fs::is_regular_file(status)) return true;
+  // A link such as /dev/stdout can lead to a file that has lost its name.
+  return fs::is_symlink(path, missing) && !fs::exists(follow_links(path), missing);
+}
+
+Descriptor open_stream(const fs::path& path) {
+  Descriptor stream(is_standard_stream(path)
+                        ? ::dup(STDOUT_FILENO)
+                        : ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | O_TRUNC));
+  if (!stream) throw_system_error();
+  return stream;
+}
+
+bool is_standard_output(const fs::path& path) {
+  struct stat file {};
+  struct stat output {};
+  return is_standard_stream(path) ||
+         (::stat(path.c_str(), &file) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
+          same_file(file, output));
+}
+
+void check_writable(const fs::path& path) {
+  writing(path, [&] {
+    std::error_code missing;
+    if (!is_standard_stream(path) && fs::is_directory(path, missing)) {
+      throw Error(std::generic_category().message(EISDIR));
+    }
+    if (is_stream(path)) return;
+    const fs::path folder = folder_of(path);
+    if (!fs::is_directory(folder, missing)) {
+      throw Error(fmt::format("there is no folder {}", in_quotes(folder.string())));
+    }
+    // A link may lead to a folder that can be written.
+    if (fs::is_symlink(path, missing)) return;
+    if (::faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) != 0) throw_system_error();
+  });
+}
+
+void LargeInputs::add(const InputFile& file) {
+  constexpr std::size_t large_file = std::size_t{32} << 20;
+  if (!file.is_mapped() || file.size() < large_file) return;
+  by_end_.emplace(file.bytes().data() + file.size(), &file);
+}
+
+const InputFile* LargeInputs::holding(std::string_view bytes) const {
+  const auto found = by_end_.upper_bound(bytes.data());
+  const bool is_held = found != by_end_.end() && lies_within(bytes, found->second->bytes());
+  return is_held ? found->second : nullptr;
+}
+
+void write_all(const Descriptor& file, const Encoder& bytes, const LargeInputs& inputs) {
   constexpr std::size_t long_run = std::size_t{256} << 10;
   std::vector<iovec> batch;
   for (const Encoder::Piece& entry : bytes.pieces()) {
@@ -110,20 +166,44 @@ void write_all(const Descriptor& file, const Encoder& bytes,
         write_batch(file, batch);
       });
     }
-    std::string_view piece = entry.bytes;
-    for (const InputFile* input : inputs) {
-      if (piece.size() < long_run) break;
-      if (!input->descriptor() || !lies_within(piece, input->bytes())) continue;
+    const std::string_view piece = entry.bytes;
+    if (const InputFile* input = piece.size() >= long_run ? inputs.holding(piece) : nullptr) {
       write_batch(file, batch);
-      copy_long_run(file, *input, std::exchange(piece, {}));
+      copy_long_run(file, *input, piece);
+    } else if (!piece.empty()) {
+      batch.push_back({const_cast<char*>(piece.data()), piece.size()});
     }
-    if (!piece.empty()) batch.push_back({const_cast<char*>(piece.data()), piece.size()});
   }
   write_batch(file, batch);
 }
 
-StagedFile::StagedFile(fs::path folder, const Encoder& bytes,
-                       std::span<const InputFile* const> inputs, const struct stat* like)
+// The lock is a file of its own, since the output is replaced and a folder cannot be locked on NFS.
+WriteLock::WriteLock(const fs::path& file) {
+  const std::string name = file.filename().string();
+  constexpr std::size_t longest = 200;
+  path_ = folder_of(file) / fmt::format(".graft-{}.lock", name.substr(0, longest));
+  for (struct stat held{}, named{};;) {
+    lock_ =
+        Descriptor(::open(path_.c_str(), O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, default_mode));
+    // Another user's lock can be waited for without the right to write it.
+    const bool is_foreign = !lock_ && errno == EACCES && fs::exists(path_);
+    if (is_foreign) lock_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+    if (!lock_ && is_foreign && errno == ENOENT) continue;
+    if (!lock_) throw_system_error();
+    if (::flock(lock_.get(), LOCK_EX) != 0) {
+      if (errno == EINTR) continue;
+      return;  // The file system has no locks.
+    }
+    // Each holder removes the file, so one that is no longer under its name locks nothing.
+    if (::fstat(lock_.get(), &held) != 0) throw_system_error();
+    if (::lstat(path_.c_str(), &named) == 0 && same_file(held, named)) return;
+  }
+}
+
+WriteLock::~WriteLock() { ::unlink(path_.c_str()); }
+
+StagedFile::StagedFile(fs::path folder, const Encoder& bytes, const LargeInputs& inputs,
+                       const struct stat* like)
     : folder_(std::move(folder)) {
   const mode_t mode = like != nullptr ? like->st_mode & ACCESSPERMS : default_mode;
 #ifdef O_TMPFILE

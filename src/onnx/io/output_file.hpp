@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
+#include <map>
+
+#include <graft/diagnostic.hpp>
 
 #include "onnx/io/encoder.hpp"
 #include "onnx/io/input_file.hpp"
@@ -12,16 +14,55 @@ namespace graft::onnx {
 /// The last link may lead to a file that does not exist yet.
 std::filesystem::path follow_links(std::filesystem::path path);
 
-/// Long runs that lie in one of `inputs` are copied by the kernel.
-void write_all(const Descriptor& file, const Encoder& bytes,
-               std::span<const InputFile* const> inputs);
+/// Runs `work`, and puts the file's name before the cause of an Error that it throws.
+template <class Work>
+void writing(const std::filesystem::path& path, Work work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw Error("cannot write " + path.string() + ": " + error.diagnostics().front().message);
+  }
+}
+
+/// Whether it is written through and not replaced: "-", a device, a pipe or a file without a name.
+bool is_stream(const std::filesystem::path& path);
+Descriptor open_stream(const std::filesystem::path& path);
+bool is_standard_output(const std::filesystem::path& path);
+/// Throws, naming the file, if it is a folder or its folder is missing or read-only.
+void check_writable(const std::filesystem::path& path);
+
+/// The mapped files that are so large that the kernel should copy from them.
+class LargeInputs {
+ public:
+  void add(const InputFile& file);
+  /// Null if none has these bytes.
+  const InputFile* holding(std::string_view bytes) const;
+
+ private:
+  std::map<const char*, const InputFile*> by_end_;
+};
+
+void write_all(const Descriptor& file, const Encoder& bytes, const LargeInputs& inputs);
+
+/// While it lives, other threads and processes that want to write the same file wait.
+class WriteLock {
+ public:
+  explicit WriteLock(const std::filesystem::path& file);
+  WriteLock(const WriteLock&) = delete;
+  WriteLock& operator=(const WriteLock&) = delete;
+  ~WriteLock();
+
+ private:
+  std::filesystem::path path_;
+  Descriptor lock_;
+};
 
 /// A written file that has no name yet, or a hidden one where the system needs that.
 class StagedFile {
  public:
   /// Takes its permissions and owner from `like`, if that is given.
-  StagedFile(std::filesystem::path folder, const Encoder& bytes,
-             std::span<const InputFile* const> inputs, const struct stat* like);
+  StagedFile(std::filesystem::path folder, const Encoder& bytes, const LargeInputs& inputs,
+             const struct stat* like);
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();

@@ -5,8 +5,6 @@
 #include <optional>
 #include <string_view>
 
-#include <graft/diagnostic.hpp>
-
 #include "onnx/io/output_file.hpp"
 
 namespace graft::onnx {
@@ -21,7 +19,6 @@ class SideFile {
 
  private:
   void open();
-  [[noreturn]] void fail(const Error& cause) const;
 
   std::filesystem::path path_, target_;
   std::optional<StagedFile> staged_;
@@ -30,5 +27,10 @@ class SideFile {
 
 /// Whether writing a file at one path would replace what is, or is to be, at the other.
 bool is_same_place(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// Throws UsageError if a file written at `path` would replace one of the models. Each may be
+/// empty.
+void require_own_place(std::string_view option, const std::filesystem::path& path,
+                       const std::filesystem::path& input, const std::filesystem::path& output);
 
 }  // namespace graft::onnx

@@ -14,30 +14,6 @@
 namespace graft::onnx {
 namespace {
 
-// Throws if the bytes are recognizably something else.
-void reject_other_formats(std::string_view bytes) {
-  if (bytes.empty()) throw Error("it is empty");
-  struct Signature {
-    std::string_view start, what;
-  };
-  constexpr Signature signatures[] = {
-      {"version https://git-lfs", "a Git LFS pointer (`git lfs pull` fetches the model)"},
-      {"PK\x03\x04", "a zip archive"},
-      {"\x1f\x8b", "a gzip archive"},
-      {"\x89HDF", "an HDF5 file"},
-      {"GGUF", "a GGUF file"},
-  };
-  for (const Signature& signature : signatures) {
-    if (!bytes.starts_with(signature.start)) continue;
-    throw Error(fmt::format("it is {}, not an ONNX model", signature.what));
-  }
-  const std::string_view start = bytes.substr(0, 512);
-  const auto is_text = [](unsigned char c) { return c >= ' ' || (c >= '\t' && c <= '\r'); };
-  if (std::all_of(start.begin(), start.end(), is_text)) {
-    throw Error("it is text, not a binary ONNX model");
-  }
-}
-
 struct ModelParts {
   std::string_view graph;
   std::vector<std::string_view> functions, training;
@@ -55,13 +31,11 @@ ModelParts split_model(Source& source) {
       parts.graph = fields.bytes();
     }
   } catch (const protozero::exception& fault) {
-    reject_other_formats(source.bytes);
     if (source.bytes.front() != model_field::ir_version) throw Error("it is not an ONNX model");
     if (dynamic_cast<const protozero::end_of_buffer_exception*>(&fault) == nullptr) throw;
     throw Error("it is truncated: it ends in the middle of a field");
   }
   if (parts.graph.data() == nullptr) {
-    reject_other_formats(source.bytes);
     throw Error("it has no graph, so it is truncated or not an ONNX model");
   }
   constexpr std::int64_t oldest_ir_version = 3;
@@ -160,7 +134,6 @@ std::string_view Source::message(NodeId node) const {
 
 void read_model(Source& source, Graph& graph) {
   if (source.bytes.size() > limits::model_bytes) {
-    reject_other_formats(source.bytes);
     throw Error("it is larger than protobuf's limit of 2 GB, so its weights must be external data");
   }
   try {

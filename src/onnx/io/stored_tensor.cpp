@@ -9,6 +9,7 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "base/streamed.hpp"
 #include "onnx/io/encoder.hpp"
 
 namespace graft::onnx {
@@ -88,6 +89,20 @@ std::uint64_t parse_size(std::string_view key, std::string_view text) {
   throw Error(fmt::format("the {} of its external data is {}, not a size", key, in_quotes(text)));
 }
 
+class FileRange final : public StreamedSource {
+ public:
+  FileRange(std::shared_ptr<const InputFile> file, std::size_t offset, std::size_t size)
+      : StreamedSource(size, 1), file_(std::move(file)), offset_(offset) {}
+
+ private:
+  void produce(std::size_t first, std::size_t count, std::byte* to) const override {
+    file_->read(offset_ + first, {to, count});
+  }
+
+  std::shared_ptr<const InputFile> file_;
+  std::size_t offset_;
+};
+
 void find_external_data(StoredTensor& stored, std::optional<std::uint64_t> length,
                         DataFiles& data_files) {
   std::uint64_t offset = 0;
@@ -101,13 +116,20 @@ void find_external_data(StoredTensor& stored, std::optional<std::uint64_t> lengt
   }
   stored.data_file = data_files.open(stored.location);
   if (!stored.data_file) return;
-  const std::string_view bytes = stored.data_file->bytes();
-  if (offset > bytes.size() || length.value_or(0) > bytes.size() - offset) {
+  const std::size_t file_size = stored.data_file->size();
+  if (offset > file_size || length.value_or(0) > file_size - offset) {
     throw Error(fmt::format(
         "its external data {} is too short: it has {} bytes, and {} are needed at offset {}",
-        in_quotes(stored.location), bytes.size(), length.value_or(0), offset));
+        in_quotes(stored.location), file_size, length.value_or(0), offset));
   }
-  stored.elements = bytes.substr(offset, length.value_or(std::string_view::npos));
+  const std::size_t size = length.value_or(file_size - offset);
+  if (size == 0) {
+    stored.elements = "";
+  } else if (stored.data_file->bytes().empty()) {
+    stored.unmapped = std::make_shared<FileRange>(stored.data_file, offset, size);
+  } else {
+    stored.elements = stored.data_file->bytes().substr(offset, size);
+  }
 }
 
 struct Header {
@@ -164,7 +186,8 @@ Tensor checked_tensor(const std::shared_ptr<StoredTensor>& stored, const Header&
   } else {
     stored->elements = header.raw;
   }
-  check_size(stored->elements.size(), stored->byte_size, "bytes");
+  check_size(stored->unmapped ? stored->unmapped->byte_size() : stored->elements.size(),
+             stored->byte_size, "bytes");
   return tensor;
 }
 
@@ -174,13 +197,26 @@ std::span<const std::byte> StoredTensor::load() const {
   if (elements.data() != nullptr || dtype == DType::string) {
     return std::as_bytes(std::span(elements));
   }
-  if (decoded_.size() == byte_size) return decoded_;
+  const std::scoped_lock lock(mutex_);
+  if (decoded_.size() != byte_size) decoded_ = decode();
+  return decoded_;
+}
+
+std::vector<std::byte> StoredTensor::decode() const {
   std::vector<std::byte> bytes(byte_size);
   std::byte* next = bytes.data();
   const auto put = [&next](const void* data, std::size_t size) {
     std::memcpy(next, data, size);
     next += size;
   };
+  if (unmapped) {
+    constexpr std::size_t block_bytes = std::size_t{1} << 20;
+    unmapped->stream(block_bytes, [&](std::span<const std::byte> block) {
+      put(block.data(), block.size());
+      return true;
+    });
+    return bytes;
+  }
   try {
     for_each_typed_run(*this, [&](std::string_view run) {
       if (!holds_varints(typed_field(dtype))) return put(run.data(), run.size());
@@ -193,7 +229,7 @@ std::span<const std::byte> StoredTensor::load() const {
   } catch (const protozero::exception&) {
     throw Error("the tensor " + in_quotes(name) + " holds a malformed number");
   }
-  return decoded_ = std::move(bytes);
+  return bytes;
 }
 
 ReadTensor read_tensor(std::string_view message, std::shared_ptr<const void> owner,

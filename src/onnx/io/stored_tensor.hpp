@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,12 +12,19 @@
 #include "onnx/io/input_file.hpp"
 #include "onnx/io/wire.hpp"
 
+namespace graft {
+class StreamedSource;
+}
+
 namespace graft::onnx {
 
 /// A TensorProto that fits its shape.
 class StoredTensor final : public TensorSource {
  public:
   std::span<const std::byte> load() const override;
+
+  /// Whether its external elements are more than none.
+  bool has_external_bytes() const { return unmapped || !elements.empty(); }
 
   std::string_view message;
   std::string_view name;
@@ -27,8 +35,14 @@ class StoredTensor final : public TensorSource {
   std::shared_ptr<const void> owner;           ///< Of `message`.
   std::shared_ptr<const InputFile> data_file;  ///< If the elements are external.
   std::string_view location;                   ///< Of `data_file`.
+  /// In place of `elements`, where `data_file` is not mapped.
+  std::shared_ptr<const StreamedSource> unmapped;
 
  private:
+  std::vector<std::byte> decode() const;
+
+  // Copies of a model share this object, and may be on different threads.
+  mutable std::mutex mutex_;
   mutable std::vector<std::byte> decoded_;
 };
 

@@ -92,7 +92,7 @@ void TensorWriter::write_stored(const StoredTensor& stored, bool is_new,
   bool is_external = !plan_.location.empty();
   if (stored.data_file) {
     // Runtimes read shapes and axes only from the model itself, so a small constant moves there.
-    is_external &= is_new ? is_large : !stored.elements.empty();
+    is_external &= is_new ? is_large : stored.has_external_bytes();
     moves = !plan_.keeps_references || !lies_within(stored.message, source_.bytes) ||
             (is_new && !is_large);
   }
@@ -101,6 +101,7 @@ void TensorWriter::write_stored(const StoredTensor& stored, bool is_new,
     out_.refer(fields.whole());
   }
   if (!moves) return;
+  if (stored.unmapped) return write_elements({{}, stored.unmapped.get()}, is_external);
   const std::span<const std::byte> elements = stored.load();
   write_elements({characters(elements.data(), elements.size())}, is_external);
 }

@@ -78,13 +78,24 @@ class _PackOptions(TypedDict, total=False):
     search_path: _Path | Iterable[_Path]
 
 
-class _RunOptions(_PackOptions, total=False):
+_Names = str | Iterable[str]
+
+
+class _ExplainOptions(_PackOptions, total=False):
+    """The library's table of options decides which keywords there are. This gives them types."""
+
     opset: int | None
-    disable: str | Iterable[str]
+    disable: _Names
+
+
+class _RunOptions(_ExplainOptions, total=False):
+    data_file: str | None
+    max_rewrites: int | None
+    require: _Names
+    stats: bool
 
 
 class _ApplyOptions(_RunOptions, total=False):
-    max_rewrites: int | None
     provenance: _Path | None
 
 
@@ -134,6 +145,7 @@ class Result:
     finished: bool
     warnings: list[Diagnostic]
     provenance: Provenance | None
+    statistics: dict[str, Any] | None = None
 
     @property
     def rewrites(self) -> int:
@@ -179,6 +191,13 @@ def _rules(
     )
 
 
+def _split(packs: _Packs, options: Mapping[str, Any]) -> tuple[_host.Rules, dict[str, Any]]:
+    """The packs with their options, and the options of the job."""
+    job = dict(options)
+    own = {name: job.pop(name) for name in _PackOptions.__annotations__ if name in job}
+    return _rules(packs, **own), job
+
+
 def _source(model: _Model) -> _host.Source:
     if isinstance(model, str | os.PathLike):
         return _host.Source(path=os.fsencode(model))
@@ -214,26 +233,21 @@ def run(
     rules: _Packs = _native.default_pack,
     *,
     output: _Path | None = None,
-    opset: int | None = None,
-    disable: str | Iterable[str] = (),
-    max_rewrites: int | None = None,
     provenance: _Path | bool | None = None,
-    **options: Unpack[_PackOptions],
+    **options: Unpack[_RunOptions],
 ) -> Result:
     """As `apply`, with counts and warnings. `provenance=True` keeps it in the result."""
-    data, firings, finished, found, history = _native.apply(
-        _source(model),
-        _rules(rules, **options),
-        _several(disable),
-        _counted("opset", opset),
-        _counted("max_rewrites", max_rewrites),
-        None if output is None else os.fsencode(output),
-        None if provenance is None or isinstance(provenance, bool) else os.fsencode(provenance),
-        provenance is True,
+    packs, job = _split(rules, options)
+    job |= {"output": output, "provenance": None if isinstance(provenance, bool) else provenance}
+    data, firings, finished, found, history, statistics = _native.apply(
+        _source(model), packs, job, provenance is True
     )
     parse = getattr(model, "FromString", None)
     rewritten = parse(data) if parse and data is not None else data
-    return Result(rewritten, firings, finished, _reports.diagnostics_from(found), history)
+    diagnostics = _reports.diagnostics_from(found)
+    return Result(
+        rewritten, firings, finished, diagnostics, history, json.loads(statistics or "null")
+    )
 
 
 @overload
@@ -293,17 +307,13 @@ def explain(
     *,
     at: str | None = None,
     limit: int = 3,
-    opset: int | None = None,
-    disable: str | Iterable[str] = (),
-    **options: Unpack[_PackOptions],
+    **options: Unpack[_ExplainOptions],
 ) -> Explanation:
     """Where one of the packs' rules fires, and its nearest misses."""
     data, text = _native.explain(
         _text("rule", rule),
         _source(model),
-        _rules(rules, **options),
-        _several(disable),
-        _counted("opset", opset),
+        *_split(rules, options),
         None if at is None else at.encode(errors="surrogateescape"),
         _counted("limit", limit) or 0,
     )

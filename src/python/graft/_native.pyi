@@ -56,16 +56,8 @@ class Provenance:
 
 def compile(rules: Rules, name: bytes, text: str | None, /) -> CompiledPack: ...
 def apply(
-    model: Source,
-    rules: Rules,
-    disabled: list[str],
-    opset: int | None,
-    max_rewrites: int | None,
-    output: bytes | None,
-    provenance_file: bytes | None,
-    keeps_provenance: bool,
-    /,
-) -> tuple[bytes | None, dict[str, int], bool, str, Provenance | None]: ...
+    model: Source, rules: Rules, keywords: dict[str, Any], keeps_provenance: bool, /
+) -> tuple[bytes | None, dict[str, int], bool, str, Provenance | None, str]: ...
 def find(
     pattern: str, model: Source, rules: Rules, limit: int | None, wants_dot: bool, /
 ) -> str: ...
@@ -73,8 +65,7 @@ def explain(
     rule: str,
     model: Source,
     rules: Rules,
-    disabled: list[str],
-    opset: int | None,
+    keywords: dict[str, Any],
     at: bytes | None,
     limit: int,
     /,

@@ -1,0 +1,154 @@
+// The steps of a job, in order.
+#include <graft/job.hpp>
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <graft/provenance.hpp>
+#include <graft/query.hpp>
+
+#include "driver/options.hpp"
+#include "provenance/words.hpp"
+
+namespace graft {
+namespace {
+
+constexpr std::string_view services[] = {"dead_nodes", "duplicates", "inlining"};
+
+void add(RunResult& total, const RunResult& result) {
+  total.stop = result.stop;
+  total.rewrites += result.rewrites;
+  total.warnings.insert(total.warnings.end(), result.warnings.begin(), result.warnings.end());
+  const auto earlier = static_cast<std::ptrdiff_t>(total.firings.size());
+  for (const RunResult::Firings& fired : result.firings) {
+    const auto end = total.firings.begin() + earlier;
+    const auto same = std::find_if(total.firings.begin(), end,
+                                   [&](const auto& other) { return other.rule == fired.rule; });
+    if (same != end) {
+      same->count += fired.count;
+    } else {
+      total.firings.push_back(fired);
+    }
+  }
+}
+
+}  // namespace
+
+UnmetRequirement::UnmetRequirement(const std::string& rule, std::shared_ptr<const Explanation> why)
+    : Error(fmt::format("the required rule '{}' never fired", rule)),
+      explanation(std::move(why)),
+      report_(Error::what() + (explanation ? render(*explanation) : "")) {}
+
+std::vector<Option> Job::option_table(Purpose purpose) {
+  std::vector<Option> table{
+      {"--disable", &options.disabled, "Leave out a rule or an engine service", "RULE"},
+  };
+  if (purpose == Purpose::explain) return table;
+  table.insert(table.end(),
+               {
+                   {"--max-rewrites", &options.max_rewrites, "Stop after this many rewrites", "N"},
+                   {"--require", &required, "Fail, and tell why, if this rule never fires", "RULE"},
+                   {"--stats", &wants_statistics, "Print operator counts, firings and times"},
+               });
+  return table;
+}
+
+void Job::validate() const {
+  if (options.disabled.empty() && required.empty()) return;
+  std::vector<std::string> known(std::begin(services), std::end(services));
+  for (const Pack& pack : packs) {
+    for (std::string& name : pack.rule_names()) known.push_back(std::move(name));
+  }
+  for (const std::string& name : options.disabled) require_known("--disable", "rule", name, known);
+  for (const std::string& name : required) require_known("--require", "rule", name, known);
+}
+
+RunResult Job::run(Host& host) {
+  validate();
+  RunOptions observed = options;
+  if (records_provenance()) {
+    recorder_ = std::make_shared<ProvenanceRecorder>(host);
+    observed.observers.push_back(recorder_.get());
+  }
+  end_phase("load");
+  count_operators(host.graph(), &Statistics::Operator::before);
+  edit_interface(host, observed.observers);
+  const std::unique_ptr<Host> before = required.empty() ? nullptr : copy(host);
+  convert(host, observed.observers);
+  RunResult result = run_packs(host, std::move(observed));
+  if (result.stop == RunResult::Stop::cancelled) return result;
+  statistics_.rules = result.firings;
+  count_operators(host.graph(), &Statistics::Operator::after);
+  require_firings(result, before.get());
+  accept(host);
+  return result;
+}
+
+RunResult Job::rewrite(Host& host) { return run_packs(host, options); }
+
+RunResult Job::run_packs(Host& host, RunOptions remaining) {
+  RunResult total;
+  for (const Pack& pack : packs) {
+    const RunResult result = apply(pack, host, remaining);
+    end_phase("run " + pack.name());
+    if (warn) warn(result.warnings);
+    add(total, result);
+    if (result.stop != RunResult::Stop::nothing_fires) break;
+    if (remaining.max_rewrites) *remaining.max_rewrites -= result.rewrites;
+  }
+  return total;
+}
+
+void Job::require_firings(const RunResult& result, Host* scratch) {
+  for (const std::string& rule : required) {
+    const auto has_fired = [&](const auto& fired) { return fired.rule == rule && fired.count > 0; };
+    if (std::any_of(result.firings.begin(), result.firings.end(), has_fired)) continue;
+    if (scratch == nullptr || std::count(std::begin(services), std::end(services), rule) > 0) {
+      throw UnmetRequirement(rule, nullptr);
+    }
+    throw UnmetRequirement(rule, std::make_shared<Explanation>(explain_edited(rule, *scratch, {})));
+  }
+}
+
+Explanation Job::explain(std::string_view rule, Host& scratch, ExplainOptions settings) {
+  validate();
+  edit_interface(scratch, {});
+  return explain_edited(rule, scratch, std::move(settings));
+}
+
+Explanation Job::explain_edited(std::string_view rule, Host& scratch, ExplainOptions settings) {
+  convert(scratch, {});
+  settings.disabled = options.disabled;
+  settings.cancel = options.cancel;
+  return explain_by_rewriting(packs, rule, scratch, settings);
+}
+
+void Job::end_phase(std::string name) {
+  const Clock::time_point now = Clock::now();
+  const std::chrono::duration<double, std::milli> spent = now - phase_start_;
+  statistics_.phases.push_back({std::move(name), spent.count()});
+  phase_start_ = now;
+}
+
+void Job::count_operators(const Graph& graph, std::uint64_t Statistics::Operator::*column) {
+  if (!wants_statistics) return;
+  std::vector<std::uint64_t> counts(graph.op_count());
+  for (std::uint32_t id = 0; id < graph.node_count(); ++id) {
+    if (graph.is_operation(NodeId{id})) ++counts[index_of(graph[NodeId{id}].op)];
+  }
+  std::map<std::string, Statistics::Operator> by_name;
+  for (const Statistics::Operator& op : statistics_.operators) by_name[op.name] = op;
+  for (std::uint32_t id = 0; id < counts.size(); ++id) {
+    if (counts[id] == 0) continue;
+    const std::string name = full_name(graph.op_name(OpId{id}));
+    by_name.try_emplace(name, Statistics::Operator{name}).first->second.*column += counts[id];
+  }
+  statistics_.operators.clear();
+  for (auto& entry : by_name) statistics_.operators.push_back(std::move(entry.second));
+  // Counting belongs to no phase.
+  phase_start_ = Clock::now();
+}
+
+}  // namespace graft

@@ -1,0 +1,6 @@
+engine_sources += files(
+  'job.cpp',
+  'options.cpp',
+  'pack_selection.cpp',
+  'statistics.cpp',
+)
