@@ -7,8 +7,10 @@ import onnx
 import pytest
 
 import judge
+import runtimes
 
 PACKS = {"std.fuse": ("--opset", "23"), "std.ort": ()}
+RUNTIMES = ("ort", "ort-newest")
 LOWEST = {"float": np.finfo(np.float32).min, "float16": np.finfo(np.float16).min}
 
 
@@ -32,7 +34,8 @@ def noise(*shape):
 
 def operators_after(rewrite, before, pack):
     after = rewrite(before, "-r", pack, *PACKS[pack])
-    assert judge.fault(before, after) is None
+    for runtime in RUNTIMES:
+        assert judge.fault(before, after, runtime) is None, runtime
     assert rewrite(after, "-r", pack) == after
     return {node.op_type for node in after.graph.node}
 
@@ -83,7 +86,44 @@ def test_attention_with_each_kind_of_mask(rewrite, pack, kind, mask):
     layouts = [("b, 1, 1, s", 4, 5), ("b, 1, s, s", 2, 8), ("4, s, s", 1, 8), ("s", 2, 3)]
     for fill, layout in itertools.product([-np.inf, LOWEST[kind], -1e4], layouts):
         before = attention(kind, mask, fill, *layout)
-        assert "Softmax" not in operators_after(rewrite, before, pack), (fill, layout)
+        # A mild fill in place of some queries' scores cannot be written as a sum.
+        differs_by_query = mask == "causal" or (mask == "filled" and "s, s" in layout[0])
+        stays = fill == -1e4 and differs_by_query
+        assert ("Softmax" in operators_after(rewrite, before, pack)) == stays, (fill, layout)
+
+
+def assert_same_on(feed, before, after):
+    for runtime in RUNTIMES:
+        [[expected]], [[actual]] = (runtimes.run(m, [feed], runtime) for m in (before, after))
+        assert not np.isnan(expected).any()
+        assert judge.difference(expected, actual) is None, runtime
+
+
+def heads_feed(kv_heads, size, shown):
+    """Two items of three tokens. Every score of the first is positive, and of the second negative."""
+    q, k, v = (np.float32(noise(2, heads, 3, size)) for heads in (4, kv_heads, kv_heads))
+    signs = np.float32([1, -1]).reshape(2, 1, 1, 1)
+    return {"q": abs(q) * signs, "k": abs(k), "v": v, "shown": np.array(shown, bool)}
+
+
+@pytest.mark.parametrize("pack", PACKS)
+@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize("fill", [-1e4, -1e9, LOWEST["float"]])
+def test_scores_beyond_a_mild_fill_keep_their_rank(rewrite, pack, mask, fill):
+    before = attention("float", mask, fill, "b, 1, 1, s", 4, 8)
+    feed = heads_feed(4, 8, [[[[1, 0, 1]]], [[[1, 1, 0]]]])
+    feed["q"] *= 1e5
+    assert_same_on(feed, before, rewrite(before, "-r", pack, *PACKS[pack]))
+
+
+@pytest.mark.parametrize("pack", PACKS)
+@pytest.mark.parametrize("mask", ["none", "added", "causal", "causal and padded"])
+@pytest.mark.parametrize("spoiled", "qk")
+def test_a_guard_still_turns_nan_into_zero(rewrite, pack, mask, spoiled):
+    before = attention("float", mask, -np.inf, "b, 1, 1, s", 2, 8)
+    feed = heads_feed(2, 8, [[[[1, 0, 1]]], [[[0, 1, 1]]]])
+    feed[spoiled][0, 1, 0, 2] = np.nan
+    assert_same_on(feed, before, rewrite(before, "-r", pack, *PACKS[pack]))
 
 
 @pytest.mark.parametrize("fill", [-np.inf, LOWEST["float"]])
