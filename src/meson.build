@@ -5,8 +5,10 @@ foreach folder : ['base', 'program', 'syntax', 'sema', 'compile']
 endforeach
 
 engine_sources = []
-foreach folder : ['ir', 'interp', 'match', 'rewrite', 'provenance', 'explain', 'check', 'embed', 'onnx']
-  subdir(folder)
+foreach folder : ['ir', 'interp', 'match', 'rewrite', 'provenance', 'explain', 'check', 'embed', 'driver', 'onnx']
+  if import('fs').is_dir(folder)
+    subdir(folder)
+  endif
 endforeach
 
 compiler_lib = static_library(

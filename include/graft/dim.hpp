@@ -78,6 +78,8 @@ struct DimParts {
 class DimTable {
  public:
   DimTable();
+  /// The copy is independent, and the dimensions and lists of `other` hold in it.
+  DimTable(const DimTable& other);
   ~DimTable();
 
   Dim symbol(std::string_view name);
@@ -127,6 +129,8 @@ struct ValueType {
   /// The elements of a small integer or bool tensor, in row-major order. For a sequence, one item:
   /// its length.
   DimList elements;
+  /// The name of a type of the host's own, from Graph::host_type. The kind is then `other`.
+  const char* host_type = nullptr;
 };
 
 /// "f32[batch, 3]".

@@ -19,6 +19,7 @@ namespace graft {
 enum class NodeId : std::uint32_t { none = ~0U };
 enum class ValueId : std::uint32_t { none = ~0U };
 enum class RegionId : std::uint32_t { none = ~0U };
+enum class BlockId : std::uint32_t { none = ~0U };
 enum class OpId : std::uint32_t { none = ~0U };
 enum class UseId : std::uint32_t { none = ~0U };
 
@@ -64,7 +65,9 @@ struct Node {
   std::uint16_t attribute_count = 0;
   Life life = Life::draft;
   bool has_regions : 1 = false;
-  bool has_effects : 1 = false;  ///< Set by the host: never removed as dead, and never merged.
+  bool has_effects : 1 = false;  ///< It writes: it is never dead, never merged and never moved.
+  bool reads : 1 = false;        ///< Its results depend on what other nodes write.
+  bool is_phi : 1 = false;       ///< Its operands come from the blocks that lead to its own.
 };
 
 struct GraphValue {
@@ -83,12 +86,19 @@ struct Opset {
   int version = 0;
 };
 
+/// A basic block. The first of a region is its entry.
+struct Block {
+  RegionId region = RegionId::none;
+  std::vector<BlockId> successors;
+};
+
 /// A graph, a function or the body of a node. A body's nodes use outer values directly.
 struct Region {
   RegionId parent = RegionId::none;
   RegionId root = RegionId::none;
   NodeId owner = NodeId::none;
   NodeId sink = NodeId::none;  ///< Its operands are the region's outputs.
+  OpId function = OpId::none;  ///< The operator whose calls run this region, if there is one.
   std::vector<ValueId> inputs;
   std::vector<ValueId> constants;  ///< Those without a node, erased ones included.
   std::vector<NodeId> nodes;       ///< In order of arrival, erased ones included, without the sink.
@@ -97,10 +107,15 @@ struct Region {
 };
 
 /// A host describes its IR with the `add` and `set` methods; after that only the engine edits.
-/// Adding anything invalidates references and spans. Copies share their DimTable and kept data.
+/// Adding anything invalidates references and spans. A copy is independent of its original.
 class Graph {
  public:
   Graph();
+  Graph(const Graph& other);
+  Graph(Graph&& other) noexcept;
+  Graph& operator=(const Graph& other);
+  Graph& operator=(Graph&& other) noexcept;
+  ~Graph();
 
   OpId intern_op(std::string_view domain, std::string_view name);
   RegionId add_region(RegionId parent = RegionId::none);
@@ -119,10 +134,23 @@ class Graph {
   void set_type(ValueId value, const ValueType& type) { types_[index_of(value)] = type; }
   void set_opset(RegionId region, std::string_view domain, int version);
   void set_omitted(ValueId value) { values_[index_of(value)].omitted = true; }
-  void set_has_effects(NodeId node) { nodes_[index_of(node)].has_effects = true; }
+  /// These add to what the operator's declaration says.
+  void set_has_effects(NodeId node) { is_ordered_ = nodes_[index_of(node)].has_effects = true; }
+  void set_reads(NodeId node) { is_ordered_ = nodes_[index_of(node)].reads = true; }
+  void set_function(RegionId region, OpId op) { regions_[index_of(region)].function = op; }
   void set_constants_are_nodes(RegionId region);
   void reserve(std::size_t nodes, std::size_t values, std::size_t operands);
 
+  // Control flow within a region. The nodes of a block run in the order in which they were added.
+  BlockId add_block(RegionId region);
+  void add_edge(BlockId from, BlockId to) { blocks_[index_of(from)].successors.push_back(to); }
+  void set_block(NodeId node, BlockId block);
+  /// Its operands may be none at first, for `set_operand`. They may lie on a loop through it.
+  NodeId add_phi(BlockId block, OpId op, std::span<const ValueId> operands, const ValueType& type);
+  ValueId add_block_argument(BlockId block, const ValueType& type);
+
+  /// A type of the host's own, such as a pointer. Types of one name are the same.
+  ValueType host_type(std::string_view name);
   std::string_view keep(std::string_view text);
   template <class T>
   std::span<const T> keep(std::span<const T> items) {
@@ -133,10 +161,12 @@ class Graph {
   std::uint32_t node_count() const { return static_cast<std::uint32_t>(nodes_.size()); }
   std::uint32_t value_count() const { return static_cast<std::uint32_t>(values_.size()); }
   std::uint32_t region_count() const { return static_cast<std::uint32_t>(regions_.size()); }
+  std::uint32_t block_count() const { return static_cast<std::uint32_t>(blocks_.size()); }
   std::uint32_t op_count() const;
   const Node& operator[](NodeId node) const { return nodes_[index_of(node)]; }
   const GraphValue& operator[](ValueId value) const { return values_[index_of(value)]; }
   const Region& operator[](RegionId region) const { return regions_[index_of(region)]; }
+  const Block& operator[](BlockId block) const { return blocks_[index_of(block)]; }
   OpName op_name(OpId op) const;
   /// Live, and not a sink.
   bool is_operation(NodeId node) const {
@@ -171,6 +201,14 @@ class Graph {
   /// Whether `inner` is `outer` or lies within it.
   bool encloses(RegionId outer, RegionId inner) const;
 
+  /// Whether there are blocks or effects, so that nodes must keep their order.
+  bool is_ordered() const { return is_ordered_; }
+  /// None in a region without blocks, and for a region's inputs and constants.
+  BlockId block(NodeId node) const { return place(node).block; }
+  BlockId block(ValueId value) const;
+  /// Whether `a` runs before `b`, which is a node of the same block in an ordered graph.
+  bool precedes(NodeId a, NodeId b) const;
+
   /// Uses run from GraphValue::first_use, oldest first, to UseId::none.
   UseId next_use(UseId use) const { return uses_[index_of(use)].next; }
   NodeId user(UseId use) const { return uses_[index_of(use)].user; }
@@ -187,6 +225,10 @@ class Graph {
   /// Forgets all that was added since, which must be drafts.
   void roll_back(const Mark& mark);
   void activate(NodeId node, std::uint32_t position);
+  /// The draft becomes live, just before the node `before`.
+  void insert(NodeId node, NodeId before);
+  /// An input that is left out must be unused, and is erased.
+  void set_inputs(RegionId region, std::span<const ValueId> inputs);
   void activate(ValueId constant);
   void replace_uses(ValueId from, ValueId to);
   /// Its results must be unused, and the nodes of the bodies that it owns erased.
@@ -201,7 +243,22 @@ class Graph {
     UseId previous = UseId::none;  // of the first use: the last
     UseId next = UseId::none;
   };
-  struct Shared;
+  struct Place {
+    BlockId block = BlockId::none;
+    NodeId before = NodeId::none;  // the node before which it was inserted
+  };
+  /// What others point into, and which therefore must not move with the graph.
+  struct Storage;
+  struct OwnedStorage : std::unique_ptr<Storage> {
+    OwnedStorage();
+    OwnedStorage(const OwnedStorage& other);
+    OwnedStorage(OwnedStorage&&) = default;
+    OwnedStorage& operator=(OwnedStorage&&) = default;
+  };
+
+  Place place(NodeId node) const {
+    return index_of(node) < places_.size() ? places_[index_of(node)] : Place{};
+  }
 
   ValueId add_value(RegionId region, NodeId producer, Life life);
   void link(UseId use);
@@ -216,7 +273,11 @@ class Graph {
   std::vector<Attribute> attributes_;
   std::deque<Tensor> constants_;  // so that pointers to them last
   std::vector<Region> regions_;
-  std::shared_ptr<Shared> shared_;
+  std::vector<Block> blocks_;
+  std::vector<Place> places_;  // by node, and only in an ordered graph
+  std::vector<std::pair<ValueId, BlockId>> block_arguments_;
+  bool is_ordered_ = false;
+  OwnedStorage storage_;
 };
 
 }  // namespace graft

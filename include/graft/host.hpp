@@ -28,6 +28,8 @@ struct Call {
   std::uint32_t result_count = 1;
   /// A live node outside every body, so what it requires of its operands holds everywhere.
   bool always_runs = false;
+  /// Unless it is null, Host::infer may say here why no run of this call can succeed.
+  std::string* fault = nullptr;
 };
 
 /// What a computation may use.
@@ -48,6 +50,8 @@ class Computation {
 struct Origin {
   std::string_view rule;
   std::span<const NodeId> sources;  ///< The nodes that the rewrite replaces, its root first.
+  /// In an ordered graph, a new node belongs just before this one, which is still there.
+  NodeId before = NodeId::none;
 };
 
 /// An adapter fills `graph()` from its IR, and repeats there each edit that it is told of. All that
@@ -57,8 +61,8 @@ class Host {
  public:
   virtual ~Host() = default;
 
-  Graph& graph() { return graph_; }
-  const Graph& graph() const { return graph_; }
+  Graph& graph() { return borrowed_ != nullptr ? *borrowed_ : graph_; }
+  const Graph& graph() const { return borrowed_ != nullptr ? *borrowed_ : graph_; }
 
   virtual void create_constant(ValueId value, const Origin& origin) = 0;
   virtual void create_node(NodeId node, const Origin& origin) = 0;
@@ -66,10 +70,20 @@ class Host {
   virtual void replace(ValueId from, ValueId to) = 0;
   virtual void erase_node(NodeId node) = 0;
   virtual void erase_constant(ValueId /*value*/) {}
+  /// Whether the two edits below are repeated in the IR. Packs that need them fail without that.
+  virtual bool edits_interfaces() const { return false; }
+  /// `to` takes the place and the name of `from` among the inputs of region 0, if it is a new
+  /// input, and otherwise among its outputs. The graph changes just after this call.
+  virtual void restate(ValueId /*from*/, ValueId /*to*/) {}
+  /// A new region has become whole, which is the body of the operator Region::function.
+  virtual void create_function(RegionId /*body*/) {}
   /// A run has ended. After a rule with several roots, Graph::sorted_nodes may have a new order.
   virtual void finish() {}
 
-  /// False where `to` cannot stand for `from` without an Identity between them, as when both have
+  /// Whether a copy of this adapter has a copy of the IR, so that editing one leaves the other
+  /// alone.
+  virtual bool copies_own_their_ir() const { return false; }
+  /// False where `to` cannot stand for `from` without an identity between them, as when both have
   /// names that must stay. `to` may be a draft.
   virtual bool can_replace(ValueId /*from*/, ValueId /*to*/) const { return true; }
   /// Adds what it can prove to `results`, which start unknown. The types of the inputs and outputs
@@ -104,6 +118,8 @@ class Host {
 
  protected:
   Host() = default;
+  /// For a host that works on another's index.
+  explicit Host(Graph& borrowed) : borrowed_(&borrowed) {}
   Host(const Host&) = default;
   Host(Host&&) = default;
   Host& operator=(const Host&) = default;
@@ -111,6 +127,7 @@ class Host {
 
  private:
   Graph graph_;
+  Graph* borrowed_ = nullptr;
 };
 
 }  // namespace graft

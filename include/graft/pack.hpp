@@ -1,6 +1,7 @@
 // Compiled rules.
 #pragma once
 
+#include <concepts>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -17,6 +18,7 @@
 
 namespace graft {
 
+class Host;
 struct Program;
 struct Library;
 
@@ -30,6 +32,8 @@ class Dialect {
  public:
   /// From a text of `op` declarations. Throws Error.
   explicit Dialect(const SourceFile& declarations);
+  /// The same, where a `define` can compute with the operators of `lender`, as in `onnx.Add(a, b)`.
+  Dialect(const SourceFile& declarations, const Dialect& lender);
   explicit Dialect(std::shared_ptr<const Library> library) : library_(std::move(library)) {}
   const Library& library() const { return *library_; }
 
@@ -42,7 +46,28 @@ struct Argument : std::variant<std::monostate, bool, std::int64_t, double, std::
                                Tensor, ValueId, std::vector<Argument>> {
   using variant::variant;
 };
-using ExternFunction = std::function<Argument(std::span<const Argument>)>;
+
+/// Made from a callable that takes the arguments, or the host that is being rewritten and then the
+/// arguments. It must not edit the host.
+class ExternFunction {
+ public:
+  using Arguments = std::span<const Argument>;
+
+  ExternFunction() = default;
+  template <std::invocable<Host&, Arguments> Callable>
+  ExternFunction(Callable callable) : call_(std::move(callable)) {}
+  template <std::invocable<Arguments> Callable>
+  ExternFunction(Callable callable)
+      : call_(
+            [plain = std::move(callable)](Host& /*host*/, Arguments arguments) mutable -> Argument {
+              return plain(arguments);
+            }) {}
+
+  Argument operator()(Host& host, Arguments arguments) const { return call_(host, arguments); }
+
+ private:
+  std::function<Argument(Host&, Arguments)> call_;
+};
 
 struct PackOptions {
   /// Where dotted names are looked up, after the importing file's folder.

@@ -98,6 +98,12 @@ class ProvenanceRecorder final : public Observer {
   void value_replaced(const Rewrite& rewrite, ValueId from, ValueId to) override;
   void node_erased(const Rewrite& rewrite, NodeId node) override;
   void constant_erased(const Rewrite& rewrite, ValueId value) override;
+  void input_created(const Rewrite& rewrite, ValueId value) override {
+    constant_created(rewrite, value);
+  }
+  void input_erased(const Rewrite& rewrite, ValueId value) override {
+    constant_erased(rewrite, value);
+  }
   void finished(const Rewrite& rewrite) override;
 
  private:

@@ -35,6 +35,8 @@ class Observer {
   virtual void value_replaced(const Rewrite& /*rewrite*/, ValueId /*from*/, ValueId /*to*/) {}
   virtual void node_erased(const Rewrite& /*rewrite*/, NodeId /*node*/) {}
   virtual void constant_erased(const Rewrite& /*rewrite*/, ValueId /*value*/) {}
+  virtual void input_created(const Rewrite& /*rewrite*/, ValueId /*value*/) {}
+  virtual void input_erased(const Rewrite& /*rewrite*/, ValueId /*value*/) {}
   /// After the last edit.
   virtual void finished(const Rewrite& /*rewrite*/) {}
 };
@@ -51,6 +53,15 @@ struct RunOptions {
   std::vector<Observer*> observers;
   /// Gets each line that a rule prints.
   std::function<void(std::string_view)> print;
+  /// If set, no rewrite replaces a node for which it is false. See `select_nodes`.
+  std::function<bool(NodeId)> may_touch;
+  /// A pack with a `target`, in place of the running pack's own. No rule then turns nodes that it
+  /// allows into one that it does not.
+  const Pack* target = nullptr;
+  /// Tries rules only at the nodes that the target does not allow.
+  bool only_denied = false;
+  /// Fills in RunResult::costs.
+  bool measures = false;
 };
 
 struct RunResult {
@@ -59,11 +70,23 @@ struct RunResult {
     std::string rule;
     std::uint64_t count = 0;
   };
+  struct Cost {
+    std::string rule;
+    std::uint64_t attempts = 0;
+    double seconds = 0;  ///< For matching, building and committing.
+  };
   Stop stop = Stop::nothing_fires;
   std::uint64_t rewrites = 0;
   std::vector<Firings> firings;  ///< Of the rules and services that fired, in the pack's order.
   std::vector<Diagnostic> warnings;
+  std::vector<Cost> costs;  ///< Of the rules that were tried, in the pack's order.
 };
+
+/// For RunOptions::may_touch: the nodes whose names now match a glob of `only`, or any if that is
+/// empty, and none of `exclude`; and all that rewrites build from them. Throws Error for a glob
+/// that matches no node.
+std::function<bool(NodeId)> select_nodes(const Host& host, std::span<const std::string> only,
+                                         std::span<const std::string> exclude);
 
 /// Runs each stage until nothing fires. Throws Error if a rule fails or the rules never finish; the
 /// host then holds the rewrites made before, each whole.

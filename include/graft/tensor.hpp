@@ -1,6 +1,7 @@
 // Constants.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -36,7 +37,8 @@ class Elements {
   const std::byte* data_;
 };
 
-/// A shared handle to an immutable row-major tensor, or to a sequence of them.
+/// A shared handle to an immutable row-major tensor, or to a sequence of them. Any number of
+/// threads may read one.
 class Tensor {
  public:
   using Shape = std::span<const std::int64_t>;
@@ -66,7 +68,10 @@ class Tensor {
   /// shape may have changed since.
   const TensorSource* source() const { return state_->source.get(); }
 
-  const std::byte* data() const { return state_->data != nullptr ? state_->data : load(); }
+  const std::byte* data() const {
+    const std::byte* loaded = state_->data.load(std::memory_order_acquire);
+    return loaded != nullptr ? loaded : load();
+  }
   template <class T>
   Elements<T> elements() const {
     return Elements<T>(data());
@@ -78,7 +83,8 @@ class Tensor {
   /// For filling the result of `allocate`, before it is shared. Aligned for every element type.
   template <class T = std::byte>
   T* writable() {
-    return reinterpret_cast<T*>(const_cast<std::byte*>(state_->data));
+    return reinterpret_cast<T*>(
+        const_cast<std::byte*>(state_->data.load(std::memory_order_relaxed)));
   }
   void set_real(std::int64_t index, double number);
   void set_integer(std::int64_t index, std::int64_t number);
@@ -92,10 +98,11 @@ class Tensor {
     DType dtype = DType::unknown;
     bool is_sequence = false;
     bool is_view = false;  // `storage` is the State that owns the elements
+    std::atomic_flag is_loading;
     std::int64_t size = 0;
     std::size_t byte_size = 0;
     Shape shape;
-    const std::byte* data = nullptr;
+    std::atomic<const std::byte*> data = nullptr;
     std::shared_ptr<const TensorSource> source;
     std::shared_ptr<void> storage;
     std::vector<Tensor> items;

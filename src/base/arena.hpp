@@ -11,6 +11,13 @@ namespace graft {
 
 class Arena {
  public:
+  Arena() = default;
+  /// The copy keeps what `other` has allocated alive, and allocates from blocks of its own.
+  Arena(const Arena& other) : inherited_(other.inherited_) {
+    inherited_.insert(inherited_.end(), other.blocks_.begin(), other.blocks_.end());
+  }
+  Arena& operator=(const Arena&) = delete;
+
   void* allocate(std::size_t size) {
     size = (size + alignment - 1) / alignment * alignment;
     if (size > static_cast<std::size_t>(end_ - next_)) grow(size);
@@ -47,13 +54,13 @@ class Arena {
   void grow(std::size_t size) {
     size = std::max(size, std::clamp(reserved_, smallest_block, largest_block));
     if (blocks_.empty()) first_size_ = size;
-    blocks_.push_back(std::make_unique_for_overwrite<std::byte[]>(size));
+    blocks_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(size));
     next_ = blocks_.back().get();
     end_ = next_ + size;
     reserved_ += size;
   }
 
-  std::vector<std::unique_ptr<std::byte[]>> blocks_;
+  std::vector<std::shared_ptr<std::byte[]>> blocks_, inherited_;
   std::byte* next_ = nullptr;
   std::byte* end_ = nullptr;
   std::size_t first_size_ = 0, reserved_ = 0;

@@ -215,6 +215,7 @@ Dim DimTable::State::broadcast(Dim a, Dim b) {
 }
 
 DimTable::DimTable() : state_(std::make_unique<State>()) {}
+DimTable::DimTable(const DimTable& other) : state_(std::make_unique<State>(*other.state_)) {}
 DimTable::~DimTable() = default;
 
 Dim DimTable::symbol(std::string_view name) {

@@ -65,6 +65,7 @@ std::string DimTable::State::text(Dim dim) const {
 std::string DimTable::text(Dim dim) const { return state_->text(dim); }
 
 std::string text(const ValueType& type, const DimTable& dims) {
+  if (type.host_type != nullptr) return type.host_type;
   if (type.kind == ValueType::Kind::other) return "other";
   std::string result(type.dtype == DType::unknown ? "?" : name(type.dtype));
   if (type.shape) {

@@ -55,13 +55,13 @@ Tensor Tensor::allocate(DType type, Shape shape) {
   Tensor tensor(type, shape);
   State& state = *tensor.state_;
   const std::size_t used = std::min(shape.size(), State::inline_words);
-  if (type != DType::c128 &&
-      state.byte_size <= (State::inline_words - used) * sizeof(std::int64_t)) {
-    state.data = reinterpret_cast<const std::byte*>(state.words + used);
-  } else {
+  const void* data = state.words + used;
+  if (type == DType::c128 ||
+      state.byte_size > (State::inline_words - used) * sizeof(std::int64_t)) {
     state.storage = allocate_bytes(std::max<std::size_t>(state.byte_size, 1));
-    state.data = static_cast<const std::byte*>(state.storage.get());
+    data = state.storage.get();
   }
+  state.data.store(static_cast<const std::byte*>(data), std::memory_order_relaxed);
   return tensor;
 }
 
@@ -100,20 +100,27 @@ Tensor Tensor::reshaped(Shape shape) const {
   view.state_->storage = state_->is_view ? state_->storage : state_;
   view.state_->is_view = true;
   view.state_->source = state_->source;
-  view.state_->data = state_->data;
+  view.state_->data.store(state_->data.load(), std::memory_order_relaxed);
   return view;
 }
 
 const std::byte* Tensor::load() const {
   static constexpr std::byte nothing{};
   State& owner = state_->is_view ? *static_cast<State*>(state_->storage.get()) : *state_;
+  // Copies of a graph share their constants, and may be read on several threads.
+  while (owner.is_loading.test_and_set()) owner.is_loading.wait(true);
+  const auto unlock = [](State* locked) {
+    locked->is_loading.clear();
+    locked->is_loading.notify_all();
+  };
+  const std::unique_ptr<State, decltype(unlock)> lock(&owner, unlock);
   if (owner.data == nullptr) {
     const auto bytes = owner.source ? owner.source->load() : std::span<const std::byte>();
     if (bytes.size() < owner.byte_size)
       throw Error("a tensor has fewer bytes than its shape needs");
     owner.data = bytes.empty() ? &nothing : bytes.data();
   }
-  return state_->data = owner.data;
+  return state_->data = owner.data.load();
 }
 
 bool identical(const Tensor& a, const Tensor& b) {

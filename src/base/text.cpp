@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -68,6 +70,10 @@ Shown show_character(std::string_view text, std::string& out) {
       length > 0 ? escape(code) : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
   out += escaped;
   return {bytes, escaped.size()};
+}
+
+bool matches_glob(std::string_view text, std::string_view glob) {
+  return text == glob || fnmatch(std::string(glob).c_str(), std::string(text).c_str(), 0) == 0;
 }
 
 std::string printable(std::string_view text) {

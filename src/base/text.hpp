@@ -11,6 +11,9 @@ namespace graft {
 /// `text` with control characters and bytes that are not UTF-8 written as escapes.
 std::string printable(std::string_view text);
 
+/// Whether `text` matches a shell pattern, in which `*` matches slashes too, or equals it.
+bool matches_glob(std::string_view text, std::string_view glob);
+
 /// The candidate that `word` is most likely a misspelling of.
 std::optional<std::string_view> closest(std::string_view word,
                                         std::span<const std::string_view> candidates);

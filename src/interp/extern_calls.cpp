@@ -5,7 +5,6 @@
 #include "interp/interpreter.hpp"
 
 namespace graft {
-namespace {
 
 using Kind = Value::Kind;
 
@@ -43,6 +42,8 @@ Argument to_argument(Context& context, Value value) {
       context.fail("an extern function cannot take {}", kind_name(value));
   }
 }
+
+namespace {
 
 Value graph_value(Context& context, ValueId id) {
   const Graph& graph = context.graph;
@@ -95,7 +96,7 @@ Value call_extern(Context& context, const Function& function, std::span<const Va
   for (const Value value : arguments) given.push_back(to_argument(context, value));
   Argument result;
   try {
-    result = (*supplied)(given);
+    result = (*supplied)(context.host, given);
   } catch (const std::exception& error) {
     context.fail("the extern function '{}' failed: {}", name, error.what());
   } catch (...) {

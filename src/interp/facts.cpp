@@ -134,6 +134,7 @@ bool Facts::push_unready(std::span<const ValueId> values) {
 bool Facts::push_needs(ValueId value) {
   if (graph_.constant(value) != nullptr) return false;
   const NodeId producer = graph_[value].producer;
+  if (producer != NodeId::none && graph_[producer].is_phi) return false;
   if (producer == NodeId::none) {
     const NodeId owner = graph_[graph_[value].region].owner;
     return owner != NodeId::none && push_unready(graph_.operands(owner));
@@ -187,17 +188,29 @@ void Facts::infer_leaf(ValueId value) {
 }
 
 void Facts::infer(NodeId node, std::vector<ValueId>* changed) {
-  const TypedCall typed(context_, node);
+  // A phi may depend on itself, so it has only the type that the host gave it.
+  if (graph_[node].is_phi) return static_cast<void>(settle(graph_.result(node), {}));
+  TypedCall typed(context_, node);
+  std::string fault;
+  typed.call.fault = &fault;
   SmallVector<ValueType, 2> results(typed.call.result_count);
   const std::span<ValueType> slots(results.data(), results.size());
   // The host would take an attribute that it cannot read for one at its default.
   if (!has_opaque_attribute(typed.call)) context_.host.infer(typed.call, slots);
+  if (!fault.empty()) faults_[graph_.result(node)] = std::move(fault);
   if (typed.form) add_declared_types(context_, node, typed.form, slots);
   for (std::uint32_t i = 0; i < results.size(); ++i) {
     const ValueId result = graph_.result(node, i);
     if (graph_.constant(result) != nullptr) continue;
     if (settle(result, results[i]) && changed != nullptr) changed->push_back(result);
   }
+}
+
+std::string_view Facts::fault(NodeId node) {
+  if (graph_[node].result_count == 0) return {};
+  type(graph_.result(node));
+  const auto found = faults_.find(graph_.result(node));
+  return found != faults_.end() ? std::string_view(found->second) : "";
 }
 
 int Facts::quality(Dim dim) const {
@@ -240,7 +253,8 @@ bool Facts::settle(ValueId value, const ValueType& inferred) {
   ValueType type{inferred.kind != ValueType::Kind::unknown ? inferred.kind : old.kind,
                  inferred.dtype != DType::unknown ? inferred.dtype : old.dtype,
                  merge(value, old.shape, inferred.shape),
-                 merge(value, old.elements, inferred.elements)};
+                 merge(value, old.elements, inferred.elements),
+                 inferred.host_type != nullptr ? inferred.host_type : old.host_type};
   // The items of a sequence may differ where a size is unknown, so it gets no symbol.
   if (type.kind != ValueType::Kind::sequence &&
       std::find(type.shape.begin(), type.shape.end(), Dim()) != type.shape.end()) {
@@ -312,6 +326,7 @@ bool Facts::start_over() {
 
 void Facts::forget_from(std::size_t value_count) {
   ready_.resize(std::min(ready_.size(), value_count));
+  faults_.erase(faults_.lower_bound(static_cast<ValueId>(value_count)), faults_.end());
 }
 
 }  // namespace graft

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include <graft/host.hpp>
@@ -21,6 +23,8 @@ class Facts {
     return graph_.type(value);
   }
   ValueType type_of(const Tensor& tensor);
+  /// Why no run of the node can succeed; empty unless that is proven.
+  std::string_view fault(NodeId node);
   /// Adds `more` to what is known of a value. Between equally good sizes, those of `more` win.
   void adopt(ValueId value, const ValueType& more);
 
@@ -54,7 +58,8 @@ class Facts {
   Graph& graph_;
   std::vector<std::uint8_t> ready_;
   std::vector<ValueId> stack_;
-  std::vector<ValueId> symbol_owners_;  // by Dim::expression
+  std::vector<ValueId> symbol_owners_;     // by Dim::expression
+  std::map<ValueId, std::string> faults_;  // by the first result of their node
   bool has_rival_names_ = false;
   std::size_t stale_count_ = 0;  // the values before this were inferred before start_over
 };

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <set>
+#include <string>
 #include <utility>
 
 #include <graft/diagnostic.hpp>
@@ -41,34 +43,54 @@ void append(std::vector<T>& table, std::span<const T> items) {
 
 }  // namespace
 
-struct Graph::Shared {
+struct Graph::Storage {
   Arena arena;
   DimTable dims;
   std::vector<OpName> op_names;
   boost::unordered_flat_map<OpKey, OpId, HashOpKey> op_ids;
+  std::set<std::string_view> type_names;
 };
 
-Graph::Graph() : shared_(std::make_shared<Shared>()) {}
+Graph::OwnedStorage::OwnedStorage() : unique_ptr(std::make_unique<Storage>()) {}
+Graph::OwnedStorage::OwnedStorage(const OwnedStorage& other)
+    : unique_ptr(std::make_unique<Storage>(*other)) {}
+
+Graph::Graph() = default;
+Graph::Graph(const Graph& other) = default;
+// NOLINTNEXTLINE(bugprone-exception-escape): only an empty deque is allocated.
+Graph::Graph(Graph&& other) noexcept = default;
+Graph& Graph::operator=(const Graph& other) { return *this = Graph(other); }
+Graph& Graph::operator=(Graph&& other) noexcept = default;
+Graph::~Graph() = default;
+
+ValueType Graph::host_type(std::string_view name) {
+  auto found = storage_->type_names.find(name);
+  if (found == storage_->type_names.end()) {
+    found =
+        storage_->type_names.insert(keep(std::string(name) + '\0').substr(0, name.size())).first;
+  }
+  return {.kind = ValueType::Kind::other, .host_type = found->data()};
+}
 
 OpId Graph::intern_op(std::string_view domain, std::string_view name) {
-  const auto found = shared_->op_ids.find(OpKey(domain, name));
-  if (found != shared_->op_ids.end()) return found->second;
-  const auto op = next_id<OpId>(shared_->op_names);
-  const OpName& kept = shared_->op_names.emplace_back(OpName{keep(domain), keep(name)});
-  shared_->op_ids.emplace(OpKey(kept.domain, kept.name), op);
+  const auto found = storage_->op_ids.find(OpKey(domain, name));
+  if (found != storage_->op_ids.end()) return found->second;
+  const auto op = next_id<OpId>(storage_->op_names);
+  const OpName& kept = storage_->op_names.emplace_back(OpName{keep(domain), keep(name)});
+  storage_->op_ids.emplace(OpKey(kept.domain, kept.name), op);
   return op;
 }
 
-std::uint32_t Graph::op_count() const { return next_id<std::uint32_t>(shared_->op_names); }
-OpName Graph::op_name(OpId op) const { return shared_->op_names[index_of(op)]; }
-DimTable& Graph::dims() const { return shared_->dims; }
+std::uint32_t Graph::op_count() const { return next_id<std::uint32_t>(storage_->op_names); }
+OpName Graph::op_name(OpId op) const { return storage_->op_names[index_of(op)]; }
+DimTable& Graph::dims() const { return storage_->dims; }
 
 std::string_view Graph::keep(std::string_view text) {
   return {static_cast<const char*>(keep_bytes(text.data(), text.size())), text.size()};
 }
 
 void* Graph::keep_bytes(const void* data, std::size_t size) {
-  return size == 0 ? nullptr : std::memcpy(shared_->arena.allocate(size), data, size);
+  return size == 0 ? nullptr : std::memcpy(storage_->arena.allocate(size), data, size);
 }
 
 void Graph::reserve(std::size_t nodes, std::size_t values, std::size_t operands) {
@@ -256,6 +278,58 @@ void Graph::activate(NodeId id, std::uint32_t position) {
     regions_[index_of(body)].owner = id;
     regions_[index_of(body)].parent = node.region;
   }
+}
+
+void Graph::insert(NodeId node, NodeId before) {
+  activate(node, (*this)[before].position);
+  if (!is_ordered_) return;
+  places_.resize(node_count());
+  const bool is_beside = (*this)[node].region == (*this)[before].region;
+  places_[index_of(node)] = {is_beside ? block(before) : BlockId::none, before};
+}
+
+void Graph::set_inputs(RegionId region, std::span<const ValueId> inputs) {
+  std::vector<ValueId>& own = regions_[index_of(region)].inputs;
+  for (const ValueId old : own) values_[index_of(old)].life = Life::erased;
+  own = std::vector(inputs.begin(), inputs.end());
+  for (const ValueId input : own) values_[index_of(input)].life = Life::live;
+}
+
+BlockId Graph::add_block(RegionId region) {
+  is_ordered_ = true;
+  blocks_.push_back({region, {}});
+  return BlockId{block_count() - 1};
+}
+
+void Graph::set_block(NodeId node, BlockId block) {
+  places_.resize(node_count());
+  places_[index_of(node)].block = block;
+}
+
+NodeId Graph::add_phi(BlockId block, OpId op, std::span<const ValueId> operands,
+                      const ValueType& type) {
+  const ValueType copy = type;  // `type` may lie in types_
+  const NodeId phi = add_node((*this)[block].region, op, operands, 1);
+  nodes_[index_of(phi)].is_phi = true;
+  set_block(phi, block);
+  set_type(result(phi), copy);
+  return phi;
+}
+
+ValueId Graph::add_block_argument(BlockId block, const ValueType& type) {
+  const ValueType copy = type;
+  const ValueId value = add_value((*this)[block].region, NodeId::none, Life::live);
+  set_type(value, copy);
+  block_arguments_.emplace_back(value, block);
+  return value;
+}
+
+BlockId Graph::block(ValueId value) const {
+  if ((*this)[value].producer != NodeId::none) return block((*this)[value].producer);
+  const auto found =
+      std::partition_point(block_arguments_.begin(), block_arguments_.end(),
+                           [value](const auto& argument) { return argument.first < value; });
+  return found != block_arguments_.end() && found->first == value ? found->second : BlockId::none;
 }
 
 void Graph::activate(ValueId constant) {

@@ -20,12 +20,15 @@ class Sorter {
 
   std::vector<NodeId> run(NodeId* cycle) {
     order_.reserve(nodes_.size());
-    for (const NodeId node : by_position()) {
+    std::vector<NodeId> nodes = by_position();
+    for (const NodeId node : nodes) {
       const NodeId stuck = emit(node);
       if (stuck == NodeId::none) continue;
       if (cycle != nullptr) *cycle = stuck;
       return {};
     }
+    // A block may stand before one that dominates it, and no node may move for that.
+    if (!nodes.empty() && graph_.block(nodes.front()) != BlockId::none) return nodes;
     return std::move(order_);
   }
 
@@ -44,6 +47,13 @@ class Sorter {
     live.reserve(nodes_.size());
     std::copy_if(nodes_.begin(), nodes_.end(), std::back_inserter(live),
                  [this](NodeId node) { return graph_[node].life == Life::live; });
+    if (graph_.is_ordered()) {
+      std::sort(live.begin(), live.end(), [this](NodeId a, NodeId b) {
+        return graph_.block(a) != graph_.block(b) ? graph_.block(a) < graph_.block(b)
+                                                  : graph_.precedes(a, b);
+      });
+      return live;
+    }
     const auto earlier = [this](NodeId a, NodeId b) {
       return graph_[a].position < graph_[b].position;
     };
@@ -55,6 +65,7 @@ class Sorter {
   }
 
   void push_producers(NodeId node) {
+    if (graph_[node].is_phi) return;
     const auto operands = graph_.operands(node);
     for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand) {
       if (*operand == ValueId::none) continue;
@@ -103,6 +114,20 @@ class Sorter {
 };
 
 }  // namespace
+
+// The nodes of one position form a tree, in which each is a child of the node that it was inserted
+// before, and so has a higher id. Children run in the order of their ids, and before their parent.
+bool Graph::precedes(NodeId a, NodeId b) const {
+  if ((*this)[a].position != (*this)[b].position) return (*this)[a].position < (*this)[b].position;
+  NodeId below_a = NodeId::none, below_b = NodeId::none;
+  while (a != b) {
+    const bool lifts_a = a > b;
+    const NodeId parent = place(lifts_a ? a : b).before;
+    if (parent == NodeId::none) return a < b;
+    (lifts_a ? below_a : below_b) = std::exchange(lifts_a ? a : b, parent);
+  }
+  return below_a < below_b;
+}
 
 std::vector<NodeId> Graph::sorted_nodes(RegionId region, NodeId* cycle) const {
   return Sorter(*this, region).run(cycle);

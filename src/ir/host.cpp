@@ -3,7 +3,7 @@
 namespace graft {
 
 std::string Host::node_name(NodeId node) const {
-  return std::string(graph_.op_name(graph_[node].op).name) + "_" + std::to_string(index_of(node));
+  return std::string(graph().op_name(graph()[node].op).name) + "_" + std::to_string(index_of(node));
 }
 
 std::string Host::value_name(ValueId value) const { return "%" + std::to_string(index_of(value)); }

@@ -3,4 +3,5 @@ engine_sources += files(
   'graph.cpp',
   'graph_order.cpp',
   'host.cpp',
+  'transaction.cpp',
 )

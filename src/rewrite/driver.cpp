@@ -1,5 +1,6 @@
 // Runs a pack's stages, each until nothing fires.
 #include <algorithm>
+#include <chrono>
 #include <graft/rewrite.hpp>
 
 #include "match/matcher.hpp"
@@ -23,7 +24,8 @@ class Driver final : MatchHandler {
         planner_(context_),
         editor_(context_, planner_.cycles(), options.observers),
         progress_(context_),
-        has_warned_(program_.rules.size()) {
+        has_warned_(program_.rules.size()),
+        costs_(options.measures ? program_.rules.size() : 0) {
     context_.print = options.print;
   }
 
@@ -40,6 +42,10 @@ class Driver final : MatchHandler {
     context_.host.finish();
     result_.rewrites = progress_.rewrites();
     result_.firings = progress_.firings();
+    for (std::uint32_t rule = 0; rule < costs_.size(); ++rule) {
+      costs_[rule].rule = progress_.name_of(rule);
+      if (costs_[rule].attempts > 0) result_.costs.push_back(std::move(costs_[rule]));
+    }
     return std::move(result_);
   }
 
@@ -48,6 +54,7 @@ class Driver final : MatchHandler {
     const auto& disabled = options_.disabled;
     return std::find(disabled.begin(), disabled.end(), progress_.name_of(cause)) == disabled.end();
   }
+  bool may_touch(NodeId node) const { return !options_.may_touch || options_.may_touch(node); }
   bool is_on(bool asked, Service service) const {
     return asked && is_enabled(progress_.cause_of(service));
   }
@@ -100,6 +107,7 @@ class Driver final : MatchHandler {
       matcher_.forget_users();
       for (NodeId node = worklist.next(); node != NodeId::none; node = worklist.next()) {
         if (has_stopped()) return;
+        if (!may_touch(node)) continue;
         context_.begin(graph_[node].region, node);
         const bool has_fired = (inlines && inline_body(node)) ||
                                (duplicates_ != nullptr && merge(node)) ||
@@ -119,7 +127,7 @@ class Driver final : MatchHandler {
   void remove_dead_nodes(const std::vector<NodeId>& nodes) {
     const std::uint32_t cause = progress_.cause_of(Service::dead_nodes);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      if (editor_.is_dead(*node) && may_rewrite() &&
+      if (is_dead(graph_, *node) && may_touch(*node) && may_rewrite() &&
           editor_.remove_dead(rewrite_for(cause), *node)) {
         progress_.record(cause, *node, {});
       }
@@ -201,12 +209,23 @@ class Driver final : MatchHandler {
       context_.begin(graph_[node].region, node);
       context_.watched.clear();
       planner_.start_rule();
-      if (run_rule(index, node) && commit(index)) return true;
+      if (options_.measures ? fire_measured(index, node) : fire(index, node)) return true;
       context_.roll_back();
       for (const ValueId value : context_.watched) worklist.watch(value, node);
       if (matcher_.searched_users() || context_.has_looked_around) worklist.watch_everything(node);
     }
     return false;
+  }
+
+  bool fire(std::uint32_t index, NodeId node) { return run_rule(index, node) && commit(index); }
+
+  bool fire_measured(std::uint32_t index, NodeId node) {
+    const auto start = std::chrono::steady_clock::now();
+    const bool has_fired = fire(index, node);
+    ++costs_[index].attempts;
+    costs_[index].seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return has_fired;
   }
 
   bool run_rule(std::uint32_t index, NodeId node) {
@@ -221,9 +240,13 @@ class Driver final : MatchHandler {
 
   bool accept(const Match& match) override {
     const auto objection = planner_.plan_match(match);
-    if (!objection) return true;
+    const std::vector<NodeId>& sources = planner_.plan().sources;
+    if (!objection)
+      return !options_.may_touch ||
+             std::all_of(sources.begin(), sources.end(), std::cref(options_.may_touch));
     const bool is_mistake = objection->kind == Objection::Kind::wrong_shape ||
-                            objection->kind == Objection::Kind::wrong_type;
+                            objection->kind == Objection::Kind::wrong_type ||
+                            objection->kind == Objection::Kind::invalid;
     const auto index = static_cast<std::size_t>(&match.rule - program_.rules.data());
     if (is_mistake && !has_warned_[index]) {
       has_warned_[index] = true;
@@ -248,6 +271,7 @@ class Driver final : MatchHandler {
   Duplicates* duplicates_ = nullptr;
   std::uint64_t tidied_at_ = 0;  // the count of rewrites when constants were last merged
   std::vector<bool> has_warned_;
+  std::vector<RunResult::Cost> costs_;
   RunResult result_;
 };
 

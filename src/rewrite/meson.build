@@ -8,5 +8,6 @@ engine_sources += files(
   'planner.cpp',
   'progress.cpp',
   'same_structure.cpp',
+  'selection.cpp',
   'worklist.cpp',
 )

@@ -48,6 +48,12 @@ std::string describe(Context& context, const Objection& objection) {
       return fmt::format(
           "the replacement's type cannot be cast to the old one: `{}` is {}, and would become {}",
           name(), type(objection.value), type(objection.other));
+    case Objection::Kind::invalid: {
+      const NodeId node = context.graph[objection.value].producer;
+      return fmt::format("the replacement's {} can never run: {}",
+                         printable(context.operators.of(node).name.name),
+                         printable(context.facts.fault(node)));
+    }
     default:
       return "the rewrite would leave the same structure";
   }

@@ -40,6 +40,7 @@ struct Objection {
     cycle,         // through `value`
     wrong_shape,   // `value` would be replaced by `other`
     wrong_type,
+    invalid,  // the new node that gives `value` can never run
     same_structure,
   };
   Kind kind;

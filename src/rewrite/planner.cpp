@@ -56,7 +56,22 @@ std::optional<Objection> Planner::plan_match(const Match& match) {
     if (auto objection = replace_root(root, replacement)) return objection;
   }
   context_.range = match.rule.rewrite_range;
-  return check(match.nodes);
+  const auto objection = check(match.nodes);
+  return objection ? objection : check_validity();
+}
+
+// A node that can never run may stand in a branch that is never taken, and can be rewritten there.
+std::optional<Objection> Planner::check_validity() {
+  const auto is_invalid = [this](NodeId node) { return !context_.facts.fault(node).empty(); };
+  const auto is_new_fault = [&](NodeId node) {
+    return graph_[node].region == context_.home && is_invalid(node);
+  };
+  const auto found = std::find_if(plan_.new_nodes.begin(), plan_.new_nodes.end(), is_new_fault);
+  if (found == plan_.new_nodes.end() ||
+      std::any_of(plan_.sources.begin(), plan_.sources.end(), is_invalid)) {
+    return std::nullopt;
+  }
+  return Objection{Kind::invalid, graph_.result(*found)};
 }
 
 std::optional<Objection> Planner::plan_results(NodeId node, std::span<const ValueId> results) {

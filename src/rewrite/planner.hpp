@@ -35,6 +35,7 @@ class Planner {
   void collect_drafts();
   std::optional<Objection> check_users(std::span<const MatchedNode> matched);
   std::optional<Objection> check_dropped(NodeId node);
+  std::optional<Objection> check_validity();
   void keep(ValueId value);
   Role& role(NodeId node);
 
