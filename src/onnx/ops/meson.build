@@ -1,0 +1,1 @@
+# The shape rules and kernels of operators.
