@@ -78,7 +78,8 @@ struct PackSelection {
 
   /// From `folders`, GRAFT_PATH and `definitions`.
   PackOptions options() const;
-  /// Those that compile, in order. The errors and warnings of all go to `diagnostics`.
+  /// Those that compile, in order. The errors and warnings of all go to `diagnostics`. A param
+  /// called `packs` gets the list of `names`, unless it is set.
   std::vector<Pack> load(const Dialect& dialect, const PackOptions& options,
                          std::vector<Diagnostic>& diagnostics) const;
   /// A pattern that sees the definitions of all of them, and of `texts`. Throws Error.
@@ -98,6 +99,7 @@ struct Statistics {
   };
   std::vector<Operator> operators;  ///< By name.
   std::vector<RunResult::Firings> rules;
+  std::vector<RunResult::Cost> costs;  ///< The dearest first.
   std::vector<Phase> phases;
 };
 
@@ -113,6 +115,8 @@ class Job {
   RunOptions options;
   /// Rules that must fire.
   std::vector<std::string> required;
+  /// Globs of the names of the nodes that rules may touch, and of those that they may not.
+  std::vector<std::string> only, excluded;
   bool wants_statistics = false;
   bool wants_provenance = false;
   /// Gets each pack's warnings when it has run. The result has them too.
@@ -156,6 +160,8 @@ class Job {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// `options`, with what the other fields mean for this host as it is now.
+  RunOptions options_for(const Host& host) const;
   RunResult run_packs(Host& host, RunOptions remaining);
   void require_firings(const RunResult& result, Host* scratch);
   Explanation explain_edited(std::string_view rule, Host& scratch, ExplainOptions settings);

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 #include <graft/host.hpp>
 #include <graft/job.hpp>
@@ -20,6 +23,30 @@ Dialect dialect();
 inline constexpr int newest_opset = 27;
 
 inline constexpr std::string_view default_pack = "std.cleanup";
+
+/// A number or a name. The name "?" stands for any size, and equals no other.
+using Size = std::variant<std::int64_t, std::string>;
+
+/// Changes to what a model takes and gives. They are made in this order, and each names values as
+/// the model did before any of them.
+struct Interface {
+  /// Cuts the model at these values. All that is then unused goes, inputs too.
+  std::vector<std::string> inputs, outputs;
+  std::vector<std::string> added_outputs;
+  /// By input.
+  std::map<std::string, std::vector<Size>, std::less<>> shapes;
+  /// What each named size becomes, wherever it stands.
+  std::map<std::string, Size, std::less<>> dims;
+  /// By input: a number, a list, a Tensor, or a string with an expression or a `.npy` file's path.
+  std::map<std::string, Argument, std::less<>> values;
+  /// Initializers that are also inputs become constants.
+  bool freezes_initializers = false;
+  /// New names for inputs and outputs.
+  std::map<std::string, std::string, std::less<>> names;
+
+  bool empty() const;
+  bool changes_sizes() const { return !shapes.empty() || !dims.empty() || !values.empty(); }
+};
 
 /// An ONNX model. Region 0 is its main graph. A copy shares only the weights, which never change,
 /// so each copy may be used on a thread of its own.
@@ -38,6 +65,15 @@ class Model final : public Host {
   /// With `data_file`, all large tensors go to a file of that name beside it. Throws Error.
   void save(const std::filesystem::path& path, std::string_view data_file = {}) const;
   std::string serialize() const;
+  /// A model that has changed is saved with the type and shape of each value. This infers them in
+  /// place, which spares the next save a copy of the graph.
+  void infer_shapes();
+
+  /// Throws UsageError for a wrong name, or Error if the model could not run as asked, and then
+  /// changes nothing. Observers are told of each edit, and have no veto.
+  void edit_interface(const Interface& interface, std::span<Observer* const> observers = {});
+  /// Throws Error naming the first node of the main graph that provably cannot run.
+  void check_shapes() const;
 
   /// Converts every node to a newer opset. Throws Error naming one that it cannot convert, and then
   /// changes nothing. Observers are told of each edit, and have no veto.
@@ -57,6 +93,10 @@ class Model final : public Host {
   void replace(ValueId from, ValueId to) override;
   void erase_node(NodeId node) override;
   void erase_constant(ValueId value) override;
+  bool edits_interfaces() const override { return true; }
+  void restate(ValueId from, ValueId to) override;
+  void create_function(RegionId body) override;
+  bool copies_own_their_ir() const override { return true; }
   bool can_replace(ValueId from, ValueId to) const override;
   void infer(const Call& call, std::span<ValueType> results) override;
   ValueType infer_body_input(const Call& call, std::size_t position) override;
@@ -84,6 +124,7 @@ class Model final : public Host {
 ///   job.save(model);
 class Job final : public graft::Job {
  public:
+  Interface interface;
   std::optional<std::uint64_t> opset;
   std::optional<std::string> output, data_file, provenance_file;
 
@@ -95,6 +136,8 @@ class Job final : public graft::Job {
 
  private:
   bool records_provenance() const override;
+  void edit_interface(Host& host, std::span<Observer* const> observers) override;
+  void accept(Host& host) override;
   void convert(Host& host, std::span<Observer* const> observers) override;
   std::unique_ptr<Host> copy(const Host& host) const override;
 };

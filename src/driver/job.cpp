@@ -17,21 +17,28 @@ namespace {
 
 constexpr std::string_view services[] = {"dead_nodes", "duplicates", "inlining"};
 
+// Adds the entries of one pack to those of earlier packs, where a rule has the same name.
+template <class Entry, class Add>
+void merge(std::vector<Entry>& total, const std::vector<Entry>& more, Add add) {
+  const auto earlier = std::ssize(total);
+  for (const Entry& entry : more) {
+    const auto end = total.begin() + earlier;
+    const auto same = std::find_if(total.begin(), end,
+                                   [&](const Entry& other) { return other.rule == entry.rule; });
+    same != end ? add(*same, entry) : total.push_back(entry);
+  }
+}
+
 void add(RunResult& total, const RunResult& result) {
   total.stop = result.stop;
   total.rewrites += result.rewrites;
   total.warnings.insert(total.warnings.end(), result.warnings.begin(), result.warnings.end());
-  const auto earlier = static_cast<std::ptrdiff_t>(total.firings.size());
-  for (const RunResult::Firings& fired : result.firings) {
-    const auto end = total.firings.begin() + earlier;
-    const auto same = std::find_if(total.firings.begin(), end,
-                                   [&](const auto& other) { return other.rule == fired.rule; });
-    if (same != end) {
-      same->count += fired.count;
-    } else {
-      total.firings.push_back(fired);
-    }
-  }
+  merge(total.firings, result.firings,
+        [](auto& sum, const auto& more) { sum.count += more.count; });
+  merge(total.costs, result.costs, [](auto& sum, const auto& more) {
+    sum.attempts += more.attempts;
+    sum.seconds += more.seconds;
+  });
 }
 
 }  // namespace
@@ -44,6 +51,8 @@ UnmetRequirement::UnmetRequirement(const std::string& rule, std::shared_ptr<cons
 std::vector<Option> Job::option_table(Purpose purpose) {
   std::vector<Option> table{
       {"--disable", &options.disabled, "Leave out a rule or an engine service", "RULE"},
+      {"--only", &only, "Let rules touch only the nodes with such names", "GLOB"},
+      {"--exclude", &excluded, "Let rules touch none of the nodes with such names", "GLOB"},
   };
   if (purpose == Purpose::explain) return table;
   table.insert(table.end(),
@@ -67,7 +76,7 @@ void Job::validate() const {
 
 RunResult Job::run(Host& host) {
   validate();
-  RunOptions observed = options;
+  RunOptions observed = options_for(host);
   if (records_provenance()) {
     recorder_ = std::make_shared<ProvenanceRecorder>(host);
     observed.observers.push_back(recorder_.get());
@@ -80,13 +89,23 @@ RunResult Job::run(Host& host) {
   RunResult result = run_packs(host, std::move(observed));
   if (result.stop == RunResult::Stop::cancelled) return result;
   statistics_.rules = result.firings;
+  statistics_.costs = result.costs;
+  std::stable_sort(statistics_.costs.begin(), statistics_.costs.end(),
+                   [](const auto& a, const auto& b) { return a.seconds > b.seconds; });
   count_operators(host.graph(), &Statistics::Operator::after);
   require_firings(result, before.get());
   accept(host);
   return result;
 }
 
-RunResult Job::rewrite(Host& host) { return run_packs(host, options); }
+RunResult Job::rewrite(Host& host) { return run_packs(host, options_for(host)); }
+
+RunOptions Job::options_for(const Host& host) const {
+  RunOptions full = options;
+  full.measures |= wants_statistics;
+  if (!only.empty() || !excluded.empty()) full.may_touch = select_nodes(host, only, excluded);
+  return full;
+}
 
 RunResult Job::run_packs(Host& host, RunOptions remaining) {
   RunResult total;

@@ -6,9 +6,25 @@
 
 #include <graft/query.hpp>
 
+#include "base/text.hpp"
 #include "driver/options.hpp"
 
 namespace graft {
+namespace {
+
+// As it is written in a rule.
+std::string list_of_strings(std::span<const std::string> items) {
+  std::string list = "[";
+  for (const std::string& item : items) {
+    list += '"';
+    for (const char c : printable(item))
+      list.append(c == '"' || c == '\\' ? "\\" : "").push_back(c);
+    list += "\",";
+  }
+  return list + ']';
+}
+
+}  // namespace
 
 PackOptions PackSelection::options() const {
   PackOptions options;
@@ -34,10 +50,12 @@ std::vector<Pack> PackSelection::load(const Dialect& dialect, const PackOptions&
   const auto note = [&](const std::vector<Diagnostic>& found) {
     diagnostics.insert(diagnostics.end(), found.begin(), found.end());
   };
+  PackOptions with_names = options;
+  with_names.params.try_emplace("packs", list_of_strings(names));
   std::vector<Pack> packs;
   for (const std::string& name : names) {
     try {
-      packs.push_back(Pack::load(dialect, name, options));
+      packs.push_back(Pack::load(dialect, name, with_names));
       note(packs.back().warnings());
     } catch (const Error& error) {
       note(error.diagnostics());

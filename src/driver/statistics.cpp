@@ -48,11 +48,15 @@ std::vector<Table> tables_of(const Statistics& statistics) {
   for (const RunResult::Firings& rule : statistics.rules) {
     rules.rows.push_back({rule.rule, {real(rule.count)}});
   }
+  Table costs{"cost", {{"attempts"}, {"ms", 2}}};
+  for (const RunResult::Cost& cost : statistics.costs) {
+    costs.rows.push_back({cost.rule, {real(cost.attempts), cost.seconds * std::milli::den}});
+  }
   Table phases{"phase", {{"ms", 2}}};
   for (const Statistics::Phase& phase : statistics.phases) {
     phases.rows.push_back({phase.name, {phase.milliseconds}});
   }
-  return {std::move(operators), std::move(rules), std::move(phases)};
+  return {std::move(operators), std::move(rules), std::move(costs), std::move(phases)};
 }
 
 }  // namespace

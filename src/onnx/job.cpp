@@ -1,10 +1,14 @@
 // The steps and options that a job has for an ONNX model.
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 #include <climits>
 
 #include <graft/onnx.hpp>
 #include <graft/provenance.hpp>
 
+#include "driver/options.hpp"
 #include "onnx/io/save.hpp"
 #include "onnx/io/side_file.hpp"
 
@@ -12,6 +16,73 @@ namespace graft::onnx {
 namespace {
 
 Model& model_of(Host& host) { return dynamic_cast<Model&>(host); }
+
+Size size_from(std::string_view option, const Argument& given) {
+  if (std::holds_alternative<std::monostate>(given)) return "?";
+  if (const auto* number = std::get_if<std::int64_t>(&given)) {
+    return size_from(option, std::to_string(*number));
+  }
+  const auto* typed = std::get_if<std::string>(&given);
+  const std::string text = typed != nullptr ? boost::algorithm::trim_copy(*typed) : "";
+  // Other tools write -1 for a size that is free.
+  if (text == "-1" || text == "_") return "?";
+  constexpr std::uint64_t largest = std::uint64_t{1} << 62U;
+  if (!text.empty() && text.find_first_of("+-.0123456789") != 0) return text;
+  if (!text.empty() && parse_count(option, text) < largest) return std::stoll(text);
+  throw UsageError(fmt::format("{}: a size is a whole number or a name, not '{}'", option, text));
+}
+
+std::vector<Size> shape_from(const Argument& given) {
+  constexpr std::string_view option = "--input-shape";
+  std::vector<Size> shape;
+  if (const auto* list = std::get_if<std::vector<Argument>>(&given)) {
+    for (const Argument& size : *list) shape.push_back(size_from(option, size));
+  } else if (const auto* typed = std::get_if<std::string>(&given)) {
+    std::string_view text = *typed;
+    if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+    std::vector<std::string> sizes;
+    if (!text.empty()) Option{.target = Option::List{&sizes}}.set(text);
+    for (const std::string& size : sizes) shape.push_back(size_from(option, size));
+  } else {
+    throw UsageError("--input-shape: a shape is a list of sizes");
+  }
+  return shape;
+}
+
+std::string name_from(const Argument& given) {
+  if (const auto* name = std::get_if<std::string>(&given)) return *name;
+  throw UsageError("--rename: a name is a string");
+}
+
+// An option of pairs that fills `map`, with each value passed through `convert`.
+template <class Map, class Convert>
+Option pairs(const char* option, char separator, Map& map, Convert convert, const char* help,
+             const char* value_name) {
+  const auto add = [option, &map, convert](const std::string& name, const Argument& value) {
+    if (map.emplace(name, convert(value)).second) return;
+    throw UsageError(fmt::format("{}: '{}' is given twice", option, name));
+  };
+  return {option, Option::Pairs{separator, add}, help, value_name};
+}
+
+std::vector<Option> interface_options(Interface& interface) {
+  const auto dim_from = [](const Argument& given) { return size_from("--dim", given); };
+  return {
+      {"--inputs", Option::List{&interface.inputs}, "Cut the model: it starts at these values",
+       "A,B"},
+      {"--outputs", Option::List{&interface.outputs}, "Cut the model: it ends at these values",
+       "C,D"},
+      {"--add-output", &interface.added_outputs, "Keep the outputs, and add this one", "VALUE"},
+      pairs("--input-shape", ':', interface.shapes, shape_from, "Replace an input's shape",
+            "NAME:1,3,h,w"),
+      pairs("--dim", '=', interface.dims, dim_from, "Fix or rename a named size", "NAME=SIZE"),
+      pairs("--input-value", '=', interface.values, std::identity(),
+            "Make an input a constant: an expression or a .npy file", "NAME=VALUE"),
+      {"--freeze-initializers", &interface.freezes_initializers,
+       "Make constants of the initializers that are also inputs"},
+      pairs("--rename", '=', interface.names, name_from, "Rename an input or an output", "OLD=NEW"),
+  };
+}
 
 }  // namespace
 
@@ -24,6 +95,7 @@ std::vector<Option> Job::option_table(Purpose purpose) {
         {"--provenance", &provenance_file, "Write each node's history, for 'graft why'", "FILE"},
     };
   }
+  for (Option& option : interface_options(interface)) table.push_back(std::move(option));
   table.push_back({"--opset", &opset, "First convert the model to this opset", "N"});
   for (Option& option : graft::Job::option_table(purpose)) table.push_back(std::move(option));
   return table;
@@ -48,6 +120,7 @@ std::string Job::save(Model& model) {
     recorder()->write_json([&](std::string_view piece) { history->write(piece); });
   }
   std::string bytes;
+  model.infer_shapes();
   if (output) {
     model.save(*output, data_file.value_or(""));
   } else {
@@ -59,6 +132,17 @@ std::string Job::save(Model& model) {
 }
 
 bool Job::records_provenance() const { return wants_provenance || provenance_file; }
+
+void Job::edit_interface(Host& host, std::span<Observer* const> observers) {
+  if (interface.empty()) return;
+  model_of(host).edit_interface(interface, observers);
+  end_phase("interface");
+}
+
+void Job::accept(Host& host) {
+  // The nodes of a branch that the new inputs decide are sure to run only now that it is inlined.
+  if (interface.changes_sizes()) model_of(host).check_shapes();
+}
 
 void Job::convert(Host& host, std::span<Observer* const> observers) {
   if (!opset) return;

@@ -1,5 +1,7 @@
+subdir('interface')
 subdir('io')
 subdir('kernels')
+subdir('ops')
 subdir('opset')
 subdir('shapes')
 
@@ -11,4 +13,3 @@ engine_sources += files(
   'names.cpp',
   'notes.cpp',
 )
-engine_sources += files('../driver/job.cpp', '../driver/options.cpp', '../driver/pack_selection.cpp', '../driver/statistics.cpp')

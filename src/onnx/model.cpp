@@ -5,6 +5,7 @@
 
 #include <graft/onnx.hpp>
 
+#include "interp/infer.hpp"
 #include "onnx/io/formats.hpp"
 #include "onnx/kernels/kernels.hpp"
 #include "onnx/shapes/shapes.hpp"
@@ -71,6 +72,7 @@ std::int64_t ir_version_for(int opset) {
 }
 
 void Model::State::touch(const Graph& graph, RegionId region) {
+  has_types = false;
   for (; region != RegionId::none; region = graph[region].parent) {
     if (!source->has(region)) continue;
     if (touched[index_of(region)]) return;
@@ -80,6 +82,25 @@ void Model::State::touch(const Graph& graph, RegionId region) {
       if (!source->pinned.contains(index_of(value))) names.release(value);
     }
   }
+}
+
+bool Model::State::lacks_types(const Graph& graph) const {
+  const RegionId main{0};
+  // The graph of a model that was built in memory changes without a word to this.
+  if (!source->has(main)) return true;
+  const auto is_as_read = [&](const Opset& opset) {
+    return graph.opset(main, opset.domain) == opset.version;
+  };
+  const std::vector<Opset>& imports = (*source)[main].imports;
+  return !has_types && (std::find(touched.begin(), touched.end(), true) != touched.end() ||
+                        !std::all_of(imports.begin(), imports.end(), is_as_read));
+}
+
+void Model::infer_shapes() {
+  if (!state_->lacks_types(graph())) return;
+  infer_types(Pack::compile(dialect(), {"types", ""}), *this);
+  state_->touch(graph(), RegionId{0});
+  state_->has_types = true;
 }
 
 Model::Model() = default;
@@ -175,6 +196,13 @@ void Model::erase_node(NodeId node) {
 }
 
 void Model::erase_constant(ValueId value) { state_->touch(graph(), graph()[value].region); }
+
+void Model::create_function(RegionId body) {
+  constexpr std::int64_t ir_with_functions = 8;
+  state_->touch(graph(), RegionId{0});
+  state_->new_functions.push_back(body);
+  state_->ir_version = std::max(state_->ir_version, ir_with_functions);
+}
 
 void Model::infer(const Call& call, std::span<ValueType> results) {
   std::optional<const ShapeRule*>& rule = cached(*state_, call.op).shape_rule;

@@ -99,11 +99,35 @@ void Names::release(ValueId value) {
 void Names::pass(ValueId from, ValueId to) {
   const ValueId name = held_by(from);
   if (name == ValueId::none) return;
-  release(to);
+  assign(name, to);
+}
+
+void Names::assign(ValueId name, ValueId value) {
+  release(value);
   start_tracking();
-  if (index_of(to) >= last_names_.size()) last_names_.resize(index_of(to) + 1, ValueId::none);
-  last_names_[index_of(to)] = name;
-  holders_[index_of(name)] = to;
+  if (index_of(value) >= last_names_.size()) last_names_.resize(index_of(value) + 1, ValueId::none);
+  last_names_[index_of(value)] = name;
+  holders_[index_of(name)] = value;
+}
+
+ValueId Names::add_name(std::string_view text, ValueId in_file, ValueId holder) {
+  start_tracking();
+  const auto name = static_cast<ValueId>(holders_.size());
+  if (text.find("__") != std::string_view::npos) given_lookalikes_.emplace(text);
+  given_.push_back({std::string(text), in_file});
+  holders_.push_back(ValueId::none);
+  if (holder != ValueId::none) assign(name, holder);
+  return name;
+}
+
+ValueId Names::hold(const Graph& graph, ValueId value) {
+  if (held_by(value) != ValueId::none) return held_by(value);
+  std::string buffer;
+  return add(spell(graph, value, buffer), value);
+}
+
+ValueId Names::rename(ValueId name, std::string_view text) {
+  return add_name(text, in_file(name), holder(name));
 }
 
 void Names::append_origin(const Graph& graph, NodeId node, std::string& buffer) const {
@@ -124,8 +148,8 @@ void Names::append_suffix(std::string_view role, std::size_t number, std::string
   buffer += "__";
   buffer += role;
   append_number(number, buffer);
-  if (source_->lookalikes.empty()) return;
-  while (source_->lookalikes.contains(buffer)) buffer += '_';
+  if (source_->lookalikes.empty() && given_lookalikes_.empty()) return;
+  while (source_->lookalikes.contains(buffer) || given_lookalikes_.contains(buffer)) buffer += '_';
 }
 
 std::string Names::invent(std::string_view stem, std::string_view role, std::size_t number) const {
@@ -152,8 +176,8 @@ std::string_view Names::spell(const Graph& graph, ValueId value, std::string& bu
   buffer.clear();
   if (const ValueId name = last_name(value); name != ValueId::none) {
     // Reports call a value that was replaced by the name that it had.
-    if (holder(name) == value || graph[value].life == Life::erased) return source_->name(name);
-    buffer = source_->name(name);
+    if (holder(name) == value || graph[value].life == Life::erased) return text(name);
+    buffer = text(name);
     append_suffix("renamed", index_of(value), buffer);
     return buffer;
   }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +36,21 @@ class Names {
   /// Hands the name that `from` holds, if any, to `to`, which gives up its own.
   void pass(ValueId from, ValueId to);
   void release(ValueId value);
+  /// The name that a value holds. If it has none, what it is called now becomes one.
+  ValueId hold(const Graph& graph, ValueId value);
+  /// A name that the file does not declare. `holder` may be none.
+  ValueId add(std::string_view text, ValueId holder) {
+    return add_name(text, ValueId::none, holder);
+  }
+  /// A new name, which takes the place of `name` and has its declaration in the file.
+  ValueId rename(ValueId name, std::string_view text);
+  std::string_view text(ValueId name) const {
+    return source_->has(name) ? source_->name(name) : std::string_view(given(name).text);
+  }
+  /// What a name was before any renaming; none if it is not from the file.
+  ValueId in_file(ValueId name) const {
+    return name == ValueId::none || source_->has(name) ? name : given(name).in_file;
+  }
 
   /// The views last until the next call with the same `buffer`.
   std::string_view spell(const Graph& graph, NodeId node, std::string& buffer) const;
@@ -48,6 +65,15 @@ class Names {
     std::uint32_t rule = no_rule;
   };
 
+  /// A name that the file does not have. Their ids follow those of the file's values.
+  struct Given {
+    std::string text;
+    ValueId in_file;
+  };
+
+  const Given& given(ValueId name) const { return given_[index_of(name) - source_->names.size()]; }
+  ValueId add_name(std::string_view text, ValueId in_file, ValueId holder);
+  void assign(ValueId name, ValueId value);
   ValueId last_name(ValueId value) const {
     if (index_of(value) < last_names_.size()) return last_names_[index_of(value)];
     return source_->has(value) ? value : ValueId::none;
@@ -62,6 +88,8 @@ class Names {
   const Source* source_;
   // Both stay empty until a name moves.
   std::vector<ValueId> last_names_, holders_;
+  std::deque<Given> given_;  // so that views of their texts last
+  std::set<std::string, std::less<>> given_lookalikes_;
   // By id, counted from the first that is not in the file.
   std::vector<Lineage> new_nodes_, new_values_;
   std::vector<std::string> rules_;

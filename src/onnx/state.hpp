@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -36,13 +37,18 @@ struct Model::State {
         names(*source),
         notes(*source),
         ir_version(source->ir_version),
-        touched(source->regions.size()) {}
+        touched(source->regions.size()) {
+    if (source->has(RegionId{0})) output_names = (*source)[RegionId{0}].outputs;
+  }
 
   /// Says that a region, and so each around it, no longer is as the file has it.
   void touch(const Graph& graph, RegionId region);
   bool is_touched(RegionId region) const {
     return !source->has(region) || touched[index_of(region)];
   }
+
+  /// Whether a save has types to write that are not inferred yet.
+  bool lacks_types(const Graph& graph) const;
 
   struct Operator {
     std::optional<const Kernel*> kernel;
@@ -54,7 +60,15 @@ struct Model::State {
   NoteTable notes;
   std::int64_t ir_version;
   std::vector<bool> touched;
-  std::vector<Operator> operators;  ///< By OpId.
+  bool has_types = false;  ///< Nothing was touched since Model::infer_shapes.
+  /// Of the main graph of a file, which need not be those that its values hold.
+  std::vector<ValueId> output_names;
+  /// What the file's named sizes have become.
+  std::map<std::string, Size, std::less<>> sizes;
+  /// An input can now have a shape that it could not, so no size that the file declares holds.
+  bool has_stale_shapes = false;
+  std::vector<Operator> operators;      ///< By OpId.
+  std::vector<RegionId> new_functions;  ///< Their bodies.
   Inlining inlining;
   std::vector<Recursion> recursion;  ///< By function.
   std::size_t inlined_nodes = 0;

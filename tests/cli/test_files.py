@@ -1,4 +1,4 @@
-"""Models as they lie on users' disks: in caches, in pipes, in many files, and written twice at once."""
+"""Models as users have them: in caches, in pipes, in many files, and written twice at once."""
 
 import json
 import os

@@ -69,7 +69,7 @@ TEST_CASE("value_info goes with its value, and unknown fields stay") {
                       value_info("b") + value_info("stale") + field(98, "ours") + output("y")),
                 std::string(drop_identity) + std::string(relu_to_max));
   CHECK(outline(result) == "(x) [*] b = Max(x, *); y = Add(x, b); -> y");
-  CHECK(find_all(result, {7, 13, 1}) == List{"b", "stale"});
+  CHECK(find_all(result, {7, 13, 1}) == List{"b"});
   CHECK(find_all(result, {7, 1, 99}) == List{"mine"});
   CHECK(find_all(result, {7, 98}) == List{"ours"});
 }

@@ -13,6 +13,7 @@ engine_sources += files(
   'source.cpp',
   'stored_tensor.cpp',
   'tensor_writer.cpp',
+  'type_writer.cpp',
   'wire.cpp',
   'writer.cpp',
 )

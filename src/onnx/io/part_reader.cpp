@@ -15,6 +15,8 @@ double read_float(const char* bytes) {
   return number;
 }
 
+bool is_nameless(std::string_view name) { return name.empty() || name == "?" || name == "-1"; }
+
 Tensor real_tensor(Tensor::Shape shape, std::span<const double> numbers) {
   Tensor tensor = Tensor::allocate(DType::f32, shape);
   std::copy(numbers.begin(), numbers.end(), tensor.writable<float>());
@@ -29,22 +31,32 @@ void check_nesting(int depth) {
       fmt::format("subgraphs are nested deeper than the limit of {}", limits::subgraph_nesting));
 }
 
+std::optional<Size> declared_size(std::string_view message) {
+  std::optional<Size> size;
+  for (Fields fields(message); fields.next();) {
+    if (fields.key() != type_field::dim_value && fields.key() != type_field::dim_param) continue;
+    size.reset();
+    if (fields.key() == type_field::dim_value) {
+      if (fields.integer() >= 0) size.emplace(fields.integer());
+    } else if (!is_nameless(fields.bytes())) {
+      size.emplace(std::string(fields.bytes()));
+    }
+  }
+  return size;
+}
+
+Dim to_dim(const Size& size, DimTable& table) {
+  if (const auto* number = std::get_if<std::int64_t>(&size)) return *number;
+  const auto& name = std::get<std::string>(size);
+  return is_nameless(name) ? table.fresh() : table.symbol(name);
+}
+
 DimList PartReader::shape(std::string_view message) {
-  DimTable& table = graph_.dims();
   std::vector<Dim> dims;
   for (Fields dim(message); dim.next(type_field::dim);) {
-    Dim size;
-    for (Fields fields(dim.bytes()); fields.next();) {
-      if (fields.key() == type_field::dim_value) {
-        size = fields.integer() >= 0 ? Dim(fields.integer()) : Dim();
-      } else if (fields.key() == type_field::dim_param) {
-        const std::string_view name = fields.bytes();
-        size = name.empty() || name == "?" || name == "-1" ? Dim() : table.symbol(name);
-      }
-    }
-    dims.push_back(size.is_unknown() ? table.fresh() : size);
+    dims.push_back(to_dim(declared_size(dim.bytes()).value_or("?"), graph_.dims()));
   }
-  return table.list(dims);
+  return graph_.dims().list(dims);
 }
 
 ValueType PartReader::type(std::string_view message, bool with_shape) {

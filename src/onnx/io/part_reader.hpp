@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
-#include <graft/graph.hpp>
+#include <graft/onnx.hpp>
 
 #include "onnx/io/source.hpp"
 #include "onnx/io/stored_tensor.hpp"
@@ -54,6 +55,10 @@ class PartReader {
   std::vector<double> reals_;
   std::vector<std::string_view> texts_;
 };
+
+/// Of a TensorShapeProto.Dimension; none if it says nothing.
+std::optional<Size> declared_size(std::string_view message);
+Dim to_dim(const Size& size, DimTable& table);
 
 /// Throws Error past the limit.
 void check_nesting(int depth);

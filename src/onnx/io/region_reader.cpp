@@ -156,7 +156,10 @@ void RegionReader::read_inputs(const Parts& parts, const NameSet& trained) {
   // What is no constant that graft can read is, to rules, one more input.
   const auto add_initializer = [&](std::string_view name, Tensor tensor, DType dtype) {
     ValueId value = values_.find(name);
-    if (index_of(value) < declared_end && initialized_inputs.insert(name).second) return value;
+    if (index_of(value) < declared_end && initialized_inputs.insert(name).second) {
+      if (tensor && outer_ == nullptr) source_.defaults.emplace_back(value, std::move(tensor));
+      return value;
+    }
     value = tensor ? graph_.add_constant(region_, std::move(tensor))
                    : graph_.add_input(region_, {.kind = ValueType::Kind::tensor, .dtype = dtype});
     define(value, name);

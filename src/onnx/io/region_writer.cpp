@@ -10,56 +10,37 @@
 namespace graft::onnx {
 namespace {
 
-ValueType type_of(const Graph& graph, ValueId value) {
-  const Tensor* tensor = graph.constant(value);
-  if (tensor == nullptr) return graph.type(value);
-  if (tensor->is_sequence()) return {ValueType::Kind::sequence, tensor->dtype()};
-  const std::vector<Dim> dims(tensor->shape().begin(), tensor->shape().end());
-  return {ValueType::Kind::tensor, tensor->dtype(), graph.dims().list(dims)};
-}
+using Role = TypeWriter::Role;
 
-void write_tensor_type(Encoder& out, const ValueType& type, const DimTable& dims) {
-  out.message(type_field::tensor, [&] {
-    out.integer(type_field::element_type, static_cast<std::int64_t>(type.dtype));
-    if (!type.shape) return;
-    out.message(type_field::shape, [&] {
-      for (const Dim dim : type.shape) {
-        out.message(type_field::dim, [&] {
-          if (dim.is_fixed()) {
-            out.integer(type_field::dim_value, dim.fixed());
-          } else if (dim.is_symbolic() && dims.is_named(dim)) {
-            out.text(type_field::dim_param, dims.text(dim));
-          }
-        });
-      }
-    });
-  });
-}
+constexpr RegionId main_region{0};
 
 }  // namespace
 
 bool Writer::stores_constants_as_nodes(RegionId region) const {
   return graph_[graph_[region].root].constants_are_nodes ||
-         (region != RegionId{0} && state_.ir_version < ir_with_plain_initializers);
+         (region != main_region && state_.ir_version < ir_with_plain_initializers);
 }
 
 std::vector<Writer::Output> Writer::plan_outputs(RegionId region) {
   const bool is_read = source_.has(region);
   const bool is_root = graph_[region].parent == RegionId::none;
   const std::span<const ValueId> values = graph_.outputs(region);
-  if (is_read && values.size() != source_[region].outputs.size()) {
+  std::span<const ValueId> output_names;
+  if (is_read) output_names = region == main_region ? state_.output_names : source_[region].outputs;
+  if (is_read && values.size() != output_names.size()) {
     throw Error("a graph from a file must keep its number of outputs");
   }
   std::vector<Output> outputs;
   boost::unordered_flat_set<std::uint32_t> seen;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const ValueId value = values[i];
-    const ValueId original = is_read ? source_[region].outputs[i] : ValueId::none;
-    Output output{value, std::string(name(value))};
+    const ValueId original = is_read ? output_names[i] : ValueId::none;
+    Output output{value, std::string(name(value)), names_.in_file(original)};
     if (is_read && is_root) {
-      output.name = source_.name(original);
       output.needs_identity =
-          names_.held_by(value) != original && seen.insert(index_of(original)).second;
+          output.name != names_.text(original) && seen.insert(index_of(original)).second;
+      output.name = names_.text(original);
+      if (output.needs_identity && !source_.has(original)) require_own_name(output.name);
     } else {
       const bool is_first = seen.insert(index_of(value)).second;
       const bool is_made_here =
@@ -76,6 +57,13 @@ std::vector<Writer::Output> Writer::plan_outputs(RegionId region) {
     outputs.push_back(std::move(output));
   }
   return outputs;
+}
+
+void Writer::require_own_name(std::string_view output) {
+  for (const ValueId input : graph_[main_region].inputs) {
+    if (name(input) != output) continue;
+    throw Error(in_quotes(output) + " is both an input and an output, and the two now differ");
+  }
 }
 
 void Writer::write_nodes(Key key, RegionId region, const std::vector<Output>& outputs) {
@@ -108,24 +96,40 @@ void Writer::write_new_initializers(RegionId region) {
     const Tensor& tensor = *graph_.constant(value);
     if (tensor.is_sequence()) continue;
     tensors_.write(graph_field::initializer, tensor, name(value));
-    if (state_.ir_version < ir_with_plain_initializers) {
-      write_value_info(graph_field::input, value, name(value));
-    }
   }
 }
 
 void Writer::write_graph(RegionId region) {
-  if (!source_.has(region)) return write_new_graph(region);
-  const SourceRegion& read = source_[region];
   const std::vector<Output> outputs = plan_outputs(region);
   write_nodes(graph_field::node, region, outputs);
+  Declarations declared;
+  if (source_.has(region)) {
+    declared = copy_graph(region);
+  } else {
+    out_.text(graph_field::name,
+              region == main_region ? "main" : fmt::format("body_{}", index_of(region)));
+  }
+  write_new_initializers(region);
+  write_inputs(region, declared);
+  for (const Output& output : outputs) {
+    const auto found = declared.find(index_of(output.declared_as));
+    types_.write(graph_field::output, output.value, output.name,
+                 region == main_region ? Role::output : Role::inner,
+                 found != declared.end() ? found->second : std::string_view());
+  }
+  write_inner_types(region, outputs, declared);
+}
 
+// Copies all but the nodes, and the declarations of values, which it returns.
+Writer::Declarations Writer::copy_graph(RegionId region) {
+  const SourceRegion& read = source_[region];
+  Declarations declared;
+  declared.reserve(read.inputs.size() + read.outputs.size() + read.value_infos.size());
   auto input = read.inputs.begin();
+  auto output = read.outputs.begin();
   auto initializer = read.initializers.begin();
   auto value_info = read.value_infos.begin();
-  auto output = outputs.begin();
-  // In a later IR version, an initializer among the inputs would stop being a constant.
-  const bool lists_constants = state_.ir_version < ir_with_plain_initializers;
+  std::vector<std::pair<ValueId, std::string_view>> inner;
   for (Fields fields(read.message); fields.next();) {
     switch (fields.key()) {
       case graph_field::node:
@@ -140,73 +144,78 @@ void Writer::write_graph(RegionId region) {
         }
         break;
       }
-      case graph_field::input: {
-        const ValueId value = *input++;
-        if (value == ValueId::none) {
-          out_.refer(fields.whole());
-        } else if (graph_[value].life == Life::live &&
-                   (lists_constants || graph_.constant(value) == nullptr)) {
-          copy_renamed(fields, name(value));
-        }
+      case graph_field::input:
+        declared[index_of(*input++)] = fields.bytes();
         break;
-      }
       case graph_field::output:
-        copy_renamed(fields, output++->name);
+        declared.try_emplace(index_of(*output++), fields.bytes());
         break;
       case graph_field::value_info:
-        copy_value_info(fields, *value_info++);
+        inner.emplace_back(*value_info++, fields.bytes());
         break;
       default:
         tensors_.copy(fields.whole());
     }
   }
-  write_new_initializers(region);
+  for (const auto& [value, message] : inner) declared.try_emplace(index_of(value), message);
+  declared.erase(index_of(ValueId::none));
+  return declared;
 }
 
-void Writer::write_new_graph(RegionId region) {
-  const std::vector<Output> outputs = plan_outputs(region);
-  write_nodes(graph_field::node, region, outputs);
-  out_.text(graph_field::name,
-            region == RegionId{0} ? "main" : fmt::format("body_{}", index_of(region)));
-  for (const ValueId input : graph_[region].inputs) {
-    write_value_info(graph_field::input, input, name(input));
+std::string_view Writer::declaration(const Declarations& declared, ValueId value) const {
+  const auto found = declared.find(index_of(names_.in_file(names_.held_by(value))));
+  return found != declared.end() ? found->second : std::string_view();
+}
+
+void Writer::write_inputs(RegionId region, const Declarations& declared) {
+  boost::unordered_flat_set<std::uint32_t> listed;
+  if (source_.has(region)) {
+    for (const ValueId input : source_[region].inputs) listed.insert(index_of(input));
   }
-  write_new_initializers(region);
+  const auto write = [&](ValueId value, bool is_new) {
+    const bool is_read = source_.has(value);
+    if (is_read ? !listed.contains(index_of(value)) : !is_new) return;
+    // A subgraph's input keeps its declaration though it may have lost its name.
+    const auto own = declared.find(index_of(value));
+    types_.write(graph_field::input, value, name(value),
+                 region == main_region ? Role::input : Role::body_input,
+                 region != main_region && own != declared.end() ? own->second
+                                                                : declaration(declared, value));
+  };
+  for (const ValueId input : graph_[region].inputs) write(input, true);
+  // In a later IR version, an initializer among the inputs would stop being a constant.
+  if (state_.ir_version >= ir_with_plain_initializers) return;
+  for (const ValueId value : graph_[region].constants) {
+    if (graph_[value].life != Life::live) continue;
+    write(value, !stores_constants_as_nodes(region) && !graph_.constant(value)->is_sequence());
+  }
+}
+
+void Writer::write_inner_types(RegionId region, const std::vector<Output>& outputs,
+                               const Declarations& declared) {
+  boost::unordered_flat_set<std::uint32_t> returned;
   for (const Output& output : outputs) {
-    write_value_info(graph_field::output, output.value, output.name);
+    if (!output.needs_identity) returned.insert(index_of(output.value));
   }
-}
-
-void Writer::copy_value_info(const Fields& field, ValueId value) {
-  if (value != ValueId::none) {
-    const ValueId holder = names_.holder(value);
-    if (holder == ValueId::none || graph_[holder].life != Life::live) return;
+  const auto write = [&](ValueId value, std::string_view message) {
+    if (graph_[value].output_count > 0 && returned.contains(index_of(value))) return;
+    types_.write(graph_field::value_info, value, name(value), Role::inner, message);
+  };
+  // An initializer states its own type, so it is declared only where the file did that.
+  const bool are_nodes = stores_constants_as_nodes(region);
+  for (const ValueId value : graph_[region].constants) {
+    if (graph_[value].life != Life::live) continue;
+    if (!are_nodes && state_.ir_version < ir_with_plain_initializers) break;
+    const std::string_view message = declaration(declared, value);
+    if (are_nodes ? !source_.has(value) : !message.empty()) write(value, message);
   }
-  out_.refer(field.whole());
-}
-
-void Writer::copy_renamed(const Fields& field, std::string_view name) {
-  if (field_bytes(field.bytes(), value_info_field::name) == name) return out_.refer(field.whole());
-  out_.message(field.key(), [&] {
-    out_.text(value_info_field::name, name);
-    for (Fields fields(field.bytes()); fields.next();) {
-      if (fields.key() != value_info_field::name) out_.refer(fields.whole());
+  for (const NodeId node : graph_[region].nodes) {
+    if (graph_[node].life != Life::live) continue;
+    for (std::uint32_t i = 0; i < graph_[node].result_count; ++i) {
+      const ValueId value = graph_.result(node, i);
+      if (!graph_[value].omitted) write(value, declaration(declared, value));
     }
-  });
-}
-
-void Writer::write_value_info(Key key, ValueId value, std::string_view name) {
-  const ValueType type = type_of(graph_, value);
-  out_.message(key, [&] {
-    out_.text(value_info_field::name, name);
-    if (type.dtype == DType::unknown || type.kind == ValueType::Kind::other) return;
-    out_.message(value_info_field::type, [&] {
-      const auto write_tensor = [&] { write_tensor_type(out_, type, graph_.dims()); };
-      if (type.kind != ValueType::Kind::sequence) return write_tensor();
-      out_.message(type_field::sequence,
-                   [&] { out_.message(type_field::item_type, write_tensor); });
-    });
-  });
+  }
 }
 
 }  // namespace graft::onnx

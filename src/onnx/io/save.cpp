@@ -12,7 +12,6 @@
 #include <graft/onnx.hpp>
 
 #include "base/limits.hpp"
-#include "interp/infer.hpp"
 #include "onnx/io/formats.hpp"
 #include "onnx/io/output_file.hpp"
 #include "onnx/io/writer.hpp"
@@ -244,11 +243,10 @@ class Saver {
   bool is_in_place_ = false;
 };
 
-// A file must declare the types of its outputs, which nothing may have asked for yet.
-std::optional<Model> with_types(const Model& model, const Source& source) {
-  if (source.has(RegionId{0})) return std::nullopt;
+std::optional<Model> with_types(const Model& model, const Model::State& state) {
+  if (!state.lacks_types(model.graph())) return std::nullopt;
   Model typed(model);
-  infer_types(Pack::compile(dialect(), {"types", ""}), typed);
+  typed.infer_shapes();
   return typed;
 }
 
@@ -262,14 +260,16 @@ void check_model_path(const fs::path& path, std::string_view data_file) {
 void Model::save(const fs::path& path, std::string_view data_file) const {
   writing(path, [&] {
     check_names(path, data_file);
-    const std::optional<Model> typed = with_types(*this, *state_->source);
-    Saver(typed ? typed->graph() : graph(), *state_, path, data_file).save();
+    const std::optional<Model> typed = with_types(*this, *state_);
+    const Model& model = typed ? *typed : *this;
+    Saver(model.graph(), *model.state_, path, data_file).save();
   });
 }
 
 std::string Model::serialize() const {
-  const std::optional<Model> typed = with_types(*this, *state_->source);
-  const EncodedModel encoded = encode(typed ? typed->graph() : graph(), *state_, {});
+  const std::optional<Model> typed = with_types(*this, *state_);
+  const Model& model = typed ? *typed : *this;
+  const EncodedModel encoded = encode(model.graph(), *model.state_, {});
   if (!fits(encoded)) {
     throw Error(state_->source->label +
                 " is over protobuf's limit of 2 GB; save it to a file, which gets external data");

@@ -91,6 +91,7 @@ void read_function(Source& source, Graph& graph, PartReader& parts, std::string_
     if (!source.function_index.emplace(index_of(function.op), position).second) {
       throw Error("it is defined twice");
     }
+    graph.set_function(function.body, function.op);
     graph.set_constants_are_nodes(function.body);
     read_imports(source, graph, function.body, message, function_field::opset_import);
     // What a rule builds from a domain that only the model imports must be of the model's version.

@@ -90,6 +90,8 @@ struct Source {
   std::vector<ValueId> operands;  ///< As the graph had them at first.
   std::vector<SourceRegion> regions;
   std::vector<SourceFunction> functions;
+  /// The initializers of the main graph that a caller may override, by their inputs.
+  std::vector<std::pair<ValueId, Tensor>> defaults;
   boost::unordered_flat_map<std::uint32_t, std::uint32_t> function_index;  ///< By OpId.
   /// By OpId. Each overload is an operator of its own, named "op_type:overload".
   boost::unordered_flat_map<std::uint32_t, Overload> overloads;

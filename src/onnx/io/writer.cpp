@@ -35,7 +35,8 @@ Writer::Writer(const Graph& graph, const Model::State& state, const DataPlan& pl
       source_(*state.source),
       names_(state.names),
       out_(encoded.model),
-      tensors_(source_, plan, encoded) {}
+      tensors_(source_, plan, encoded),
+      types_(graph, state, encoded.model) {}
 
 void Writer::write_model() {
   if (!source_.has(main_region)) {
@@ -54,13 +55,18 @@ void Writer::write_model() {
       copy_import(fields, main_region);
     } else if (fields.key() != model_field::function) {
       tensors_.copy(fields.whole());
-    } else if (const std::size_t index = next_function++; in_use[index]) {
-      if (state_.is_touched(source_.functions[index].body)) {
-        out_.message(fields.key(), [&] { write_function(source_.functions[index]); });
+    } else if (const SourceFunction& function = source_.functions[next_function++];
+               in_use[index_of(function.body)]) {
+      if (state_.is_touched(function.body)) {
+        out_.message(fields.key(), [&] { write_function(function); });
       } else {
         tensors_.copy(fields.whole());
       }
     }
+  }
+  for (const RegionId body : state_.new_functions) {
+    if (in_use[index_of(body)])
+      out_.message(model_field::function, [&] { write_new_function(body); });
   }
 
   std::vector<Opset> imported;
@@ -84,7 +90,10 @@ void Writer::write_function(const SourceFunction& function) {
   auto value_info = read.value_infos.begin();
   for (Fields fields(read.message); fields.next();) {
     if (fields.key() == function_field::value_info) {
-      copy_value_info(fields, *value_info++);
+      const ValueId named = *value_info++;
+      const ValueId holder = named != ValueId::none ? names_.holder(named) : named;
+      if (holder == ValueId::none || graph_[holder].life != Life::live) continue;
+      types_.write(fields.key(), holder, name(holder), TypeWriter::Role::inner, fields.bytes());
     } else if (fields.key() == function_field::opset_import) {
       copy_import(fields, function.body);
     } else if (fields.key() != function_field::node) {
@@ -97,6 +106,25 @@ void Writer::write_function(const SourceFunction& function) {
     write_import(function_field::opset_import, opset);
     function_imports_.push_back(opset);
   }
+  used_domains_.merge(used_elsewhere);
+}
+
+void Writer::write_new_function(RegionId body) {
+  std::set<std::string_view> used_elsewhere = std::exchange(used_domains_, {});
+  const OpName op = graph_.op_name(graph_[body].function);
+  out_.text(function_field::name, op.name);
+  for (const ValueId input : graph_[body].inputs) out_.text(function_field::input, name(input));
+  const std::vector<Output> outputs = plan_outputs(body);
+  for (const Output& output : outputs) out_.text(function_field::output, output.name);
+  write_nodes(function_field::node, body, outputs);
+  for (const std::string_view domain : used_domains_) {
+    const Opset* opset = find_opset(graph_[body].opsets, domain);
+    if (opset == nullptr) opset = find_opset(graph_[main_region].opsets, domain);
+    if (opset == nullptr) continue;
+    write_import(function_field::opset_import, *opset);
+    function_imports_.push_back(*opset);
+  }
+  out_.text(function_field::domain, op.domain);
   used_domains_.merge(used_elsewhere);
 }
 
@@ -120,23 +148,25 @@ void Writer::copy_import(const Fields& field, RegionId root) {
 
 // A function that nothing called in the file is there for its own sake, and stays.
 std::vector<bool> Writer::functions_in_use() const {
-  std::vector<bool> in_use(source_.functions.size(), !state_.has_inlined);
-  if (!state_.has_inlined) return in_use;
-  std::vector<RegionId> pending{main_region};
-  const auto use = [&](const SourceFunction& function) {
-    const auto index = static_cast<std::size_t>(&function - source_.functions.data());
-    if (!in_use[index]) pending.push_back(function.body);
-    in_use[index] = true;
+  std::vector<bool> in_use(graph_.region_count());
+  std::vector<RegionId> pending{main_region}, bodies(graph_.op_count(), RegionId::none);
+  const auto use = [&](RegionId body) {
+    if (body == RegionId::none || in_use[index_of(body)]) return;
+    pending.push_back(body);
+    in_use[index_of(body)] = true;
   };
+  for (const RegionId body : state_.new_functions) bodies[index_of(graph_[body].function)] = body;
   for (const SourceFunction& function : source_.functions) {
-    if (!function.is_called || function.is_called_unseen) use(function);
+    bodies[index_of(function.op)] = function.body;
+    if (!state_.has_inlined || !function.is_called || function.is_called_unseen) use(function.body);
   }
+  if (!state_.has_inlined && state_.new_functions.empty()) return in_use;
   while (!pending.empty()) {
     const RegionId region = pending.back();
     pending.pop_back();
     for (const NodeId node : graph_[region].nodes) {
       if (graph_[node].life != Life::live) continue;
-      if (const SourceFunction* function = source_.function(graph_[node].op)) use(*function);
+      use(bodies[index_of(graph_[node].op)]);
       if (!graph_[node].has_regions) continue;
       for (const RegionId body : graph_.bodies(node)) pending.push_back(body);
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "onnx/io/tensor_writer.hpp"
+#include "onnx/io/type_writer.hpp"
 #include "onnx/state.hpp"
 
 namespace graft::onnx {
@@ -26,25 +27,32 @@ class Writer {
   struct Output {
     ValueId value;
     std::string name;
+    ValueId declared_as = ValueId::none;  ///< Its name in the file.
     bool needs_identity = false;
   };
+  /// The ValueInfoProtos of a graph in the file, by name.
+  using Declarations = boost::unordered_flat_map<std::uint32_t, std::string_view>;
 
   // writer.cpp
   void write_function(const SourceFunction& function);
+  void write_new_function(RegionId body);
   void write_import(Key key, const Opset& opset);
   void copy_import(const Fields& field, RegionId root);
+  /// By the region of each body.
   std::vector<bool> functions_in_use() const;
 
   // region_writer.cpp
   void write_graph(RegionId region);
-  void write_new_graph(RegionId region);
+  Declarations copy_graph(RegionId region);
   bool stores_constants_as_nodes(RegionId region) const;
   std::vector<Output> plan_outputs(RegionId region);
+  void require_own_name(std::string_view output);
   void write_nodes(Key key, RegionId region, const std::vector<Output>& outputs);
   void write_new_initializers(RegionId region);
-  void copy_value_info(const Fields& field, ValueId value);
-  void copy_renamed(const Fields& field, std::string_view name);
-  void write_value_info(Key key, ValueId value, std::string_view name);
+  void write_inputs(RegionId region, const Declarations& declared);
+  void write_inner_types(RegionId region, const std::vector<Output>& outputs,
+                         const Declarations& declared);
+  std::string_view declaration(const Declarations& declared, ValueId value) const;
 
   // node_writer.cpp
   void write_node(Key key, NodeId node);
@@ -67,6 +75,7 @@ class Writer {
   const Names& names_;
   Encoder& out_;
   TensorWriter tensors_;
+  TypeWriter types_;
   std::string buffer_;
   std::set<std::string_view> used_domains_;  // by new nodes
   std::vector<Opset> function_imports_;      // those that functions gained

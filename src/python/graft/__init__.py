@@ -10,7 +10,7 @@ A model is a ModelProto, its bytes or a path. Every call releases the GIL while 
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
@@ -84,8 +84,18 @@ _Names = str | Iterable[str]
 class _ExplainOptions(_PackOptions, total=False):
     """The library's table of options decides which keywords there are. This gives them types."""
 
+    inputs: _Names
+    outputs: _Names
+    add_output: _Names
+    input_shape: Mapping[str, Sequence[int | str | None]] | _Names
+    dim: Mapping[str, int | str] | _Names
+    input_value: Mapping[str, Any] | _Names
+    freeze_initializers: bool
+    rename: Mapping[str, str] | _Names
     opset: int | None
     disable: _Names
+    only: _Names
+    exclude: _Names
 
 
 class _RunOptions(_ExplainOptions, total=False):
