@@ -6,3 +6,6 @@ dependencies:
   - python=3.12
   - py-opencv=4.13=headless*
   - nodejs=22
+  # Software Vulkan, for ONNX Runtime's WebGPU provider.
+  - mesa-lavapipe
+  - libvulkan-loader

@@ -9,5 +9,6 @@ dependencies:
   - onnxscript=0.5.6
   - onnxslim=0.1.90
   - pytest
+  - pytest-xdist
   - ruff=0.16
   - mypy=1.20

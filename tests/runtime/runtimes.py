@@ -148,7 +148,8 @@ RUNTIMES: dict[str, Callable[[onnx.ModelProto, Sequence[Feed]], list[Result]]] =
     "ort": in_session,
     "ort-optimized": partial(in_session, optimized=True),
     "ort-stepwise": node_by_node,
-    "ort-newest": Worker("node", "workers/ort_newest.js"),
+    "ort-newest": Worker("node", "workers/ort_newest.js", "cpu"),
+    "ort-webgpu": Worker("node", "workers/ort_newest.js", "webgpu"),
     "opencv": Worker("python", "-m", "workers.opencv"),
 }
 

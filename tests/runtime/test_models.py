@@ -1,17 +1,30 @@
 import onnx
+import pytest
 
 import judge
 from conftest import ROOT
+from random_models.causes import CHECKED, mismatch
+from runtimes import RUNTIMES, run
 
 
 def test_an_empty_pack_changes_nothing(rewrite, model_path):
     assert rewrite(model_path, rules="") == onnx.load(model_path)
 
 
-def test_cleanup_keeps_results_and_removes_nodes(rewrite, model_path):
-    before, after = onnx.load(model_path), rewrite(model_path)
-    assert judge.fault(before, after) is None
-    assert len(after.graph.node) < len(before.graph.node)
+@pytest.mark.parametrize("runtime", [*CHECKED, "opencv"])
+def test_results_stay_wherever_the_original_is_computed_correctly(rewrite, model_path, runtime):
+    before = onnx.load(model_path)
+    feeds = list(judge.feeds(before))[: 3 if runtime == "opencv" else None]
+    results = zip(feeds, run(before, feeds), RUNTIMES[runtime](before, feeds), strict=True)
+    trials = [(feed, got) for feed, wanted, got in results if not mismatch(wanted, got)]
+    if runtime == "opencv" and not trials:
+        pytest.skip("OpenCV cannot run the original")
+    assert trials
+    packs = ["std.cleanup", "std.fuse", "std.ort", "std.decompose"]
+    jobs = [["-r", pack] for pack in packs] + [["-r", "std.fuse", "--opset", "24"]]
+    for options in jobs[: 1 if runtime == "opencv" else None]:
+        after = rewrite(model_path, *options)
+        assert judge.fault_on(trials, before, after, runtime=runtime) is None, options
 
 
 def test_the_example_fuses_every_gelu(rewrite):

@@ -1,4 +1,4 @@
-"""A few hundred random graphs. `python -m random_models COUNT`, in this folder, runs more."""
+"""Random graphs. `python -m random_models COUNT`, in this folder, runs more."""
 
 import sys
 
@@ -6,8 +6,8 @@ import numpy as np
 
 import judge
 from random_models.campaign import Tally, outcomes, rules_of
-from random_models.causes import ORIGINAL, RESULT, is_refused, other_cause
-from random_models.check import Setup
+from random_models.causes import ORIGINAL, ROUNDING, Original, is_refused
+from random_models.check import Outcome, Setup
 from random_models.generator import generate
 from random_models.motifs import TOPICS
 from test_fusion_forms import model
@@ -19,11 +19,12 @@ def test_a_seed_always_gives_the_same_model():
 
 def test_every_pack_keeps_the_results(graft):
     tally, faults = Tally(), {}
-    for outcome in outcomes(Setup(graft, tuple(TOPICS)), range(400)):
+    for outcome in outcomes(Setup(graft, tuple(TOPICS)), range(1500)):
         tally.add(outcome)
         if outcome.faults:
             faults[outcome.seed] = outcome.faults
     assert faults == {}
+    assert tally.past_their_caps() == []
     for pack in ("std.cleanup", "std.fuse", "std.ort"):
         assert len(rules_of(pack) & set(tally.firings[pack])) > 0.6 * len(rules_of(pack))
 
@@ -42,7 +43,7 @@ def test_a_wrong_rule_is_found(graft, tmp_path):
     assert any("values differ" in fault for faults in list(found) for fault in faults)
 
 
-def test_the_reference_blames_the_runtime_only_for_its_own_faults():
+def test_only_a_runtime_that_is_wrong_about_the_original_is_excused():
     def casts(body):
         return model("(float[3] x) => (bool[3] y)", body)
 
@@ -53,17 +54,26 @@ def test_the_reference_blames_the_runtime_only_for_its_own_faults():
     feed = {"x": np.array([0, 0.5, 2], np.float32)}
 
     def verdict(before, after):
-        return other_cause([(feed, judge.start(before).run(None, feed))], before, after)
+        original = Original(before, [(feed, judge.start(before).run(None, feed))])
+        return (original.fault(after, [0]) or "").partition(",")[0], original.causes
 
-    assert (verdict(skipped, right), verdict(right, skipped)) == (ORIGINAL, RESULT)
-    assert (verdict(skipped, wrong), verdict(right, wrong)) == (None, None)
+    assert verdict(skipped, right) == ("", {ORIGINAL})
+    assert verdict(right, skipped) == verdict(right, wrong) == ("in ort", set())
+    assert verdict(skipped, wrong) == ("in ort-newest", {ORIGINAL})
+
+
+def test_too_many_excused_differences_fail():
+    tally = Tally()
+    for seed in range(100):
+        tally.add(Outcome(seed, causes={ROUNDING} if seed % 10 == 0 else set()))
+    assert tally.past_their_caps() == [ROUNDING]
 
 
 def test_only_an_invalid_empty_input_counts_as_refused():
     joined = model("(float[a, b] x, float[c, d] y) => (float[?, ?] z)", "z = Concat<axis=0>(x, y)")
 
     def trial(*shapes):
-        return {n: np.zeros(shape, np.float32) for n, shape in zip("xy", shapes, strict=True)}, []
+        return {n: np.zeros(shape, np.float32) for n, shape in zip("xy", shapes, strict=True)}
 
     usual = trial((1, 2), (3, 2))
     assert is_refused(joined, usual, trial((0, 1), (3, 0)))

@@ -1,6 +1,7 @@
-"""Runs random graphs through the standard packs, and compares the results with ONNX Runtime.
+"""Runs random graphs through the standard packs, and compares the results in each runtime.
 
-Prints each fault, and then how often each rule fired. Exits 1 if there was a fault.
+Prints each fault, and then how often each rule fired. Exits 1 if there was a fault, or if
+too many differences were put down to other causes.
 Ctrl-C ends the search early, with the counts so far.
 """
 
@@ -35,7 +36,7 @@ def main() -> int:
             for cause in sorted(outcome.causes):
                 print(f"seed {outcome.seed}: a difference from {cause}", flush=True)
     print(*tally.report(), sep="\n")
-    return int(tally.totals["graphs with a fault"] > 0)
+    return int(tally.totals["graphs with a fault"] > 0 or bool(tally.past_their_caps()))
 
 
 if __name__ == "__main__":

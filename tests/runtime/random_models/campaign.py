@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 
-from .causes import CAUSES
+from .causes import CAPS
 from .check import RUNS, Outcome, Setup, check, keep
 
 RULES = Path(__file__).resolve().parents[3] / "stdlib_rules"
@@ -64,13 +64,18 @@ class Tally:
                 "graphs": 1,
                 "discarded drafts": outcome.discarded,
                 "feeds with a size of 0": outcome.empty_feeds,
-                **{f"differences from {c}": int(c in outcome.causes) for c in CAUSES},
+                **{f"differences from {c}": int(c in outcome.causes) for c in CAPS},
                 "graphs with a fault": int(bool(outcome.faults)),
             }
         )
         for run, fired in outcome.firings.items():
             self.changed[run] += bool(fired)
             self.firings[run] += fired
+
+    def past_their_caps(self) -> list[str]:
+        """The causes that explain too many differences. A few may occur in any number of graphs."""
+        allowed = {cause: 3 + share * self.totals["graphs"] for cause, share in CAPS.items()}
+        return [c for c in CAPS if self.totals[f"differences from {c}"] > allowed[c]]
 
     def report(self) -> Iterator[str]:
         for run, fired in self.firings.items():
@@ -79,3 +84,4 @@ class Tally:
             for rule in sorted(rules_of(run)):
                 yield f"  {rule:36}{fired[rule]:7}{'' if everywhere[rule] else '  never'}"
         yield from (f"{what}: {count}" for what, count in self.totals.items())
+        yield from (f"too many differences from {cause}" for cause in self.past_their_caps())

@@ -1,7 +1,7 @@
-"""Causes other than graft for which ONNX Runtime gives two models different results.
+"""Compares two models in each runtime, and tells graft's faults from differences with other causes.
 
-The runtime has faults of its own, so ONNX's reference evaluator is the arbiter. The runtime
-overlooks the negative axes of a reduction of nothing, and skips a Cast before another Cast.
+The runtimes have faults of their own, so ONNX's reference evaluator is the arbiter. Where a runtime
+computes the original correctly, it must compute the result correctly too.
 """
 
 import copy
@@ -13,17 +13,16 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 import judge
+from runtimes import RUNTIMES, Feed, Outputs, Result, names_read
 
 ROUNDING = "f16 rounding"
 ORIGINAL = "the runtime's error on the original"
-RESULT = "the runtime's error on the result"
 INVALID = "an empty input that the standard refuses"
-CAUSES = (ROUNDING, ORIGINAL, RESULT, INVALID)
-
-
-def reads(node: onnx.NodeProto) -> set[str]:
-    inner = (reads(each) for attribute in node.attribute for each in attribute.g.node)
-    return set(node.input).union(*inner)
+UNRUNNABLE = "a runtime that refuses the original"
+# The share of the graphs in which each may occur. More would be a way to hide faults.
+CAPS = {ROUNDING: 0.01, ORIGINAL: 0.02, INVALID: 0.002, UNRUNNABLE: 0.02}
+PLAIN, NEWEST = "ort", "ort-newest"
+CHECKED = (PLAIN, "ort-optimized", NEWEST)
 
 
 def part_for(model: onnx.ModelProto, output: str) -> onnx.ModelProto:
@@ -32,11 +31,11 @@ def part_for(model: onnx.ModelProto, output: str) -> onnx.ModelProto:
         if needed.isdisjoint(node.output):
             del part.graph.node[place]
         else:
-            needed |= reads(node)
+            needed |= names_read(node)
     return part
 
 
-def evaluate(model: onnx.ModelProto, output: str, feed: dict[str, np.ndarray]) -> np.ndarray | None:
+def evaluate(model: onnx.ModelProto, output: str, feed: Feed) -> np.ndarray | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             (y,) = ReferenceEvaluator(model).run([output], feed)
@@ -45,47 +44,71 @@ def evaluate(model: onnx.ModelProto, output: str, feed: dict[str, np.ndarray]) -
     return np.asarray(y)
 
 
-def results(model: onnx.ModelProto, trials: Sequence[judge.Trial]) -> list[judge.Trial]:
-    """The trials with the standard's results, for each output that the evaluator can compute."""
-    found = [(feed, list(outputs)) for feed, outputs in trials]
-    for place, output in enumerate(model.graph.output):
-        part = part_for(model, output.name)
-        for feed, outputs in found:
-            if (y := evaluate(part, output.name, feed)) is not None:
-                outputs[place] = y
-    return found
-
-
-def is_refused(model: onnx.ModelProto, usual: judge.Trial, trial: judge.Trial) -> bool:
+def is_refused(model: onnx.ModelProto, usual: Feed, feed: Feed) -> bool:
     """Whether the standard rejects an empty feed that the runtime lets through."""
     parts = ((part_for(model, output.name), output.name) for output in model.graph.output)
-    return any(x.size == 0 for x in trial[0].values()) and any(
-        evaluate(*part, usual[0]) is not None and evaluate(*part, trial[0]) is None
-        for part in parts
+    return any(x.size == 0 for x in feed.values()) and any(
+        evaluate(*part, usual) is not None and evaluate(*part, feed) is None for part in parts
     )
 
 
-def agree(ours: Sequence[judge.Trial], theirs: Sequence[judge.Trial]) -> bool:
-    return not any(
-        judge.difference(a, b)
-        for (_, left), (_, right) in zip(ours, theirs, strict=True)
-        for a, b in zip(left, right, strict=True)
-    )
+def mismatch(wanted: Outputs, got: Result, f16_scale: float = 0) -> str | None:
+    if isinstance(got, str):
+        return f"does not run: {got}"
+    for place, (expected, actual) in enumerate(zip(wanted, got, strict=True)):
+        # Where the original gives NaN, any value will do.
+        if expected.dtype.kind == "f" and (expected.dtype, expected.shape) == (
+            actual.dtype,
+            actual.shape,
+        ):
+            actual = np.where(np.isnan(expected), expected, actual)
+        if found := judge.difference(expected, actual, f16_scale):
+            return f"output {place}: {found}"
+    return None
 
 
-def other_cause(
-    trials: list[judge.Trial], before: onnx.ModelProto, after: onnx.ModelProto
-) -> str | None:
-    """What explains all the differences in the results of `after`, if anything does."""
-    # Motifs compute with terms of about 1.
-    if not judge.fault_on(trials, before, after, f16_scale=1):
-        return ROUNDING
-    valid = [trial for trial in trials if not is_refused(before, trials[0], trial)]
-    if not judge.fault_on(valid, before, after):
-        return INVALID
-    session = judge.start(after)
-    got = [(feed, session.run(None, feed)) for feed, _ in trials]
-    standard = results(before, trials)
-    if agree(standard, got):
-        return ORIGINAL
-    return RESULT if agree(trials, results(after, got)) and agree(trials, standard) else None
+class Original:
+    """A model, and what each runtime makes of its feeds. The first feed has no size of 0."""
+
+    def __init__(self, model: onnx.ModelProto, trials: Sequence[judge.Trial]) -> None:
+        self.model = model
+        self.feeds = [feed for feed, _ in trials]
+        self.results = {name: RUNTIMES[name](model, self.feeds) for name in CHECKED[1:]}
+        self.results[PLAIN] = [outputs for _, outputs in trials]
+        is_refused_whole = (all(isinstance(r, str) for r in each) for each in self.results.values())
+        self.causes = {UNRUNNABLE} if any(is_refused_whole) else set()
+
+    def standard(self, place: int) -> Outputs:
+        """By the evaluator, and for an output that it cannot compute, by the newest runtime."""
+        runs = (self.results[name][place] for name in (NEWEST, PLAIN))
+        fallback = next(outputs for outputs in runs if not isinstance(outputs, str))
+        names = [output.name for output in self.model.graph.output]
+        found = [evaluate(part_for(self.model, name), name, self.feeds[place]) for name in names]
+        return [other if y is None else y for y, other in zip(found, fallback, strict=True)]
+
+    def other_cause(self, place: int, wanted: Outputs, got: Result) -> str | None:
+        # Motifs compute with terms of about 1.
+        if not mismatch(wanted, got, f16_scale=1):
+            return ROUNDING
+        # The evaluator has faults too, so some runtime must bear it out.
+        standard = self.standard(place)
+        witnesses = [got, *(results[place] for results in self.results.values())]
+        if mismatch(standard, wanted) and any(not mismatch(standard, w, 1) for w in witnesses):
+            return ORIGINAL
+        return INVALID if is_refused(self.model, self.feeds[0], self.feeds[place]) else None
+
+    def fault(self, after: onnx.ModelProto, places: Sequence[int]) -> str | None:
+        """What is wrong with `after` on the feeds at these places, or None."""
+        if found := judge.invalidity(self.model, after):
+            return found
+        for name in CHECKED:
+            ran = {p: r for p in places if not isinstance(r := self.results[name][p], str)}
+            results = RUNTIMES[name](after, [self.feeds[p] for p in ran]) if ran else []
+            for (place, wanted), got in zip(ran.items(), results, strict=True):
+                if not (found := mismatch(wanted, got)):
+                    continue
+                if not (cause := self.other_cause(place, wanted, got)):
+                    shapes = {key: list(data.shape) for key, data in self.feeds[place].items()}
+                    return f"in {name}, {found}, with inputs {shapes}"
+                self.causes.add(cause)
+        return None

@@ -1,4 +1,4 @@
-"""Runs one seed's graph through each pack, and compares the results with ONNX Runtime."""
+"""Runs one seed's graph through each pack, and compares the results in each runtime."""
 
 import contextlib
 import itertools
@@ -14,7 +14,7 @@ import onnxruntime as ort
 
 import judge
 
-from .causes import other_cause
+from .causes import Original
 from .dims import PAST
 from .generator import Case, generate
 
@@ -123,26 +123,19 @@ class Comparison:
     """One graph, and the verdicts on what the packs make of it."""
 
     def __init__(self, before: onnx.ModelProto, trials: list[tuple[str, judge.Trial]]) -> None:
-        self.before = before
-        self.trials = trials
+        self.original = Original(before, [trial for _, trial in trials])
+        self.zeros = [zero for zero, _ in trials]
         self.passed = {before.SerializeToString()}
         self.fused: set[bytes] = set()
-        self.causes: set[str] = set()
 
     def judge(self, written: bytes, source: bytes) -> None:
-        if written in self.passed:
-            return
         after = onnx.load_from_string(written)
         is_fused = needs_tokens(after.graph) or source in self.fused
         if is_fused:
             self.fused.add(written)
-        trials = [trial for zero, trial in self.trials if not is_fused or zero in ("", PAST)]
-        if found := judge.fault_on(trials, self.before, after):
-            # A model that stops running is a fault, whoever is to blame.
-            differs = found.startswith("output ")
-            if not differs or not (cause := other_cause(trials, self.before, after)):
-                raise RunError(found)
-            self.causes.add(cause)
+        places = [p for p, zero in enumerate(self.zeros) if not is_fused or zero in ("", PAST)]
+        if found := self.original.fault(after, places):
+            raise RunError(found)
         self.passed.add(written)
 
 
@@ -167,21 +160,24 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
         once, twice = folder / f"{run.strip('-')}.onnx", folder / "twice.onnx"
         options = options_of(run, seed, before)
         once.unlink(missing_ok=True)
-        if not source.exists():
+        is_fused = outcome.firings.get("std.ort") not in (None, outcome.firings.get("std.cleanup"))
+        if run == UNDONE and not is_fused:
             continue
         try:
             outcome.firings[run] = apply(setup.graft, source, once, options)
-            comparison.judge(once.read_bytes(), source.read_bytes())
+            if (written := once.read_bytes()) in comparison.passed:
+                continue
+            comparison.judge(written, source.read_bytes())
             if outcome.firings[run]:
                 again = apply(setup.graft, once, twice, options)
-                if twice.read_bytes() != once.read_bytes():
+                if twice.read_bytes() != written:
                     raise RunError(f"a second run changes the model: {', '.join(again)}")
         except RunError as error:
             # The runtime's messages are mostly paths and C++ signatures.
             reason = re.sub(r"\[ONNX.*?running |/\S+:\d+ .*?\) ", "", " ".join(str(error).split()))
             outcome.faults.append(f"{run} ({' '.join(options)}): {reason[:400]}")
             keep(setup, folder, seed, run)
-    outcome.causes = comparison.causes
+    outcome.causes = comparison.original.causes
     return outcome
 
 

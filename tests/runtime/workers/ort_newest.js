@@ -1,4 +1,5 @@
-// Runs models in the newest ONNX Runtime. runtimes.py describes the protocol.
+// Runs models in the newest ONNX Runtime, with the provider that the argument names.
+// runtimes.py describes the protocol.
 const readline = require("readline");
 const ort = require("onnxruntime-node");
 
@@ -7,7 +8,12 @@ const ARRAYS = {
   uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, uint64: BigUint64Array,
   float16: Uint16Array, float32: Float32Array, float64: Float64Array,
 };
-const OPTIONS = { graphOptimizationLevel: "disabled", intraOpNumThreads: 1, logSeverityLevel: 4 };
+const OPTIONS = {
+  executionProviders: [process.argv[2]],
+  graphOptimizationLevel: "disabled",
+  intraOpNumThreads: 1,
+  logSeverityLevel: 4,
+};
 
 function decode({ type, shape, bytes }) {
   const copy = new Uint8Array(Buffer.from(bytes, "base64"));
