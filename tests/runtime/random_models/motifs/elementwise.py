@@ -8,7 +8,7 @@ from onnx import helper
 from ..builder import Builder, Value
 from ..dims import broadcast, require
 from ..operators import BOOL, F16, F32, F64, FLOATS, I8, I32, I64, NUMBERS, SIGNED, TYPES, U8
-from ..spellings import clip, expand, sizes
+from ..spellings import clip, expand, shape_of, sizes
 
 
 def neutral(g: Builder) -> Value:
@@ -20,6 +20,15 @@ def neutral(g: Builder) -> Value:
     other = g.constant(data, x.dtype)
     is_swapped = op not in ("Div", "Pow") and g.chance(0.3)
     return g.binary(op, other, x) if is_swapped else g.binary(op, x, other)
+
+
+def signed_zeros(g: Builder) -> Value:
+    """Zeros whose sign picks an infinity."""
+    x = g.take([F32, F64], exact=True)
+    zeros = x * 0
+    y = zeros + 0.0 if g.chance() else zeros - -0.0
+    y = g.binary(g.pick("Add", "Mul"), y, zeros) if g.chance() else g.op("Tanh", y)
+    return g.op("Atan" if x.dtype == F32 else "Tanh", 1 / y)
 
 
 def arithmetic(g: Builder) -> Value:
@@ -87,7 +96,7 @@ def casts(g: Builder) -> Value:
     x = g.take(exact=True)
     first = x.dtype
     for _ in range(g.pick(1, 2, 2, 3)):
-        dtype = g.pick(first, g.pick(*TYPES), g.pick(F32, F64, I64, I32))
+        dtype = g.pick(first, g.pick(*TYPES), g.pick(F32, F64, I64, I32, BOOL))
         # A float outside an integer type's range has no defined result.
         require(x.dtype not in FLOATS or dtype != U8)
         require(x.dtype not in FLOATS or dtype != I8 or x in g.inputs)
@@ -97,6 +106,9 @@ def casts(g: Builder) -> Value:
             x = g.op("CastLike", x, g.tensor(dtype, [2]), typed=dtype)
         else:
             x = g.cast(x, dtype)
+        # A reader that nothing uses keeps the runtime from merging two Casts.
+        if g.chance(0.2):
+            shape_of(g, x)
     return x
 
 
@@ -143,6 +155,7 @@ def broadcast_operand(g: Builder) -> Value:
 
 MOTIFS = [
     neutral,
+    signed_zeros,
     arithmetic,
     unary,
     inverses,

@@ -98,6 +98,11 @@ def split_sequence(g: Builder) -> Value:
     asked = g.pick(0, 1) if kind != "step" else 1
     keeps = asked or kind != "ones"
     items = sequence(g, "SplitToSequence", x, given, axis=g.axis(axis, x.rank), keepdims=asked)
+    if g.chance(0.2):
+        stacks = int(not keeps)
+        return g.op(
+            "ConcatFromSequence", items, axis=axis, new_axis=stacks, gives=x.shape, typed=x.dtype
+        )
     for i in g.some(len(counts))[:3]:
         shape = x.shape[:axis] + [counts[i]] * keeps + x.shape[axis + 1 :]
         place = g.constant(g.axis(i, len(counts)))
@@ -115,8 +120,11 @@ def built_sequence(g: Builder) -> Value:
     else:
         items = sequence(g, "SequenceEmpty", dtype=x.dtype)
     items = sequence(g, "SequenceInsert", items, x, g.constant(0) if g.chance(0.2) else None)
+    if count and g.chance(0.3):
+        items = sequence(g, "SequenceErase", items, g.pick(None, g.constant(g.pick(0, -1, -2))))
+        count -= 1
     if g.chance():
-        place = g.constant(g.random.randint(-count - 1, count))
+        place = g.constant(g.pick(-1, g.random.randint(-count - 1, count)))
         return g.op("SequenceAt", items, place, gives=x.shape, typed=x.dtype)
     stacks = g.pick(0, 0, 1)
     shape = [count + 1, *x.shape] if stacks else [g.unknown(), *x.shape[1:]]

@@ -7,7 +7,7 @@ import numpy as np
 from ..builder import Builder, Value
 from ..dims import Dim, fixed, product, require
 from ..operators import F32, FLOATS, I8, I32, I64, U8
-from ..spellings import clip, matmul, reshape, scaled, swap_last
+from ..spellings import clip, matmul, reshape, scaled, squeeze, swap_last, transpose, unsqueeze
 
 IMAGES = (3, 4, 4)
 
@@ -88,19 +88,32 @@ def batch_norm(g: Builder, x: Value) -> Value:
     return g.op("BatchNormalization", x, *weights, epsilon=epsilon, momentum=momentum)
 
 
-def epilogue(g: Builder, y: Value) -> Value:
-    """Steps for each channel, and an activation."""
-    if y.dtype not in FLOATS or y.rank < 2:
-        return y
-    for _ in range(g.pick(0, 1, 1, 2, 3)):
-        op = g.pick("norm", "Add", "Sub", "Mul", "Div")
+def channel_steps(g: Builder, y: Value, axis: int = 1) -> Value:
+    """Scales and shifts for each channel."""
+    for _ in range(g.pick(0, 1, 1, 2, 3) if y.dtype in FLOATS else 0):
+        op = g.pick("norm" if isinstance(y.shape[axis], int) else "Mul", "Add", "Sub", "Mul", "Div")
         if op == "norm":
             y = batch_norm(g, y)
             continue
-        channels: list[Dim] = [y.shape[1], *[1] * (y.rank - 2)]
-        shape = g.pick(channels, [1, *channels], [], g.narrowed(y.shape, only_fixed=True))
+        channels: list[Dim] = [y.shape[axis], *[1] * len(y.shape[axis:][1:])]
+        shape = g.pick(channels, [1, *channels][-y.rank :], [], g.narrowed(y.shape, True))
         operand = g.weight(y.dtype, shape, positive=op == "Div")
         y = y / operand if op == "Div" else g.commuted(op, y, operand)
+    return y
+
+
+def prologue(g: Builder, x: Value, axis: int = 1) -> Value:
+    y = channel_steps(g, x, axis) if g.chance(0.4) else x
+    y = y * g.pick(0.75, -2) + 1 if x.dtype in FLOATS and g.chance(0.1) else y
+    require(y.shape == x.shape)
+    return y
+
+
+def epilogue(g: Builder, y: Value, axis: int = 1) -> Value:
+    """Steps for each channel, and an activation."""
+    if y.dtype not in FLOATS or y.rank < 2:
+        return y
+    y = channel_steps(g, y, axis)
     if g.chance(0.15):
         y = y + g.pick(y, g.op("Tanh", y), g.operand(y))
     op = g.pick("", "", "", "Relu", "Sigmoid", "Tanh", "LeakyRelu", "HardSigmoid", "Clip")
@@ -112,6 +125,7 @@ def epilogue(g: Builder, y: Value) -> Value:
 
 def convolution(g: Builder) -> Value:
     x = g.take(FLOATS[:2], IMAGES, sized=g.pick([1], [1, 2, -1]))
+    x = prologue(g, x)
     x = padded(g, x) if g.chance(0.4) else x
     channels = fixed(x.shape[1])
     groups = g.pick(1, 1, channels, 2 - channels % 2)
@@ -125,6 +139,10 @@ def convolution(g: Builder) -> Value:
     attributes |= {"group": groups, "kernel_shape": g.pick(kernel, None)}
     (name,) = g.node(op, [x, w, bias(g, x.dtype, [outputs])], 1, **attributes)
     y = g.value(name, x.dtype, image_shape(g, x, outputs))
+    if g.chance(0.2):
+        y = unsqueeze(g, y, [2]) if g.chance() else y
+        y = transpose(g, y, [0, *range(2, y.rank), 1])
+        return epilogue(g, squeeze(g, y, [1]) if y.shape[1] == 1 else y, g.near(-1, 1))
     return epilogue(g, y)
 
 
@@ -195,12 +213,14 @@ def linear(g: Builder, x: Value, width: int) -> Value:
 
 
 def dense(g: Builder) -> Value:
-    y = linear(g, g.take((*FLOATS, I32, I64), (1, 2, 2, 3, 4), sized=[-1]), g.pick(1, 3, 4))
-    return epilogue(g, y) if y.rank == 2 else y
+    x = g.take((*FLOATS, I32, I64), (1, 2, 2, 3, 4), sized=[-1])
+    x = prologue(g, x, -1)
+    return epilogue(g, linear(g, x, g.pick(1, 3, 4)), -1)
 
 
 def gemm(g: Builder) -> Value:
     a = g.take(FLOATS, [2], sized=[-1])
+    a = prologue(g, a)
     (rows, terms), width = a.shape, g.pick(1, 2, 3)
     flips = [g.pick(0, 1), g.pick(0, 1)]
     shape = [fixed(terms), width]
@@ -244,12 +264,21 @@ def product_of_values(g: Builder) -> Value:
     return y + g.operand(y) if g.chance(0.4) else y
 
 
-def quantized(g: Builder) -> Value:
-    x = g.take([F32], exact=True)
+def quantized_pair(g: Builder, x: Value) -> Value:
     dtype = g.pick(I8, U8)
     scale, zero = g.constant(g.pick(0.125, 0.03125), F32), g.constant(g.pick(0, 3, 100), dtype)
-    stored = g.op("QuantizeLinear", x, scale, zero, typed=dtype)
-    return g.op("DequantizeLinear", stored, scale, zero, typed=F32)
+    for _ in range(g.pick(1, 1, 2)):
+        stored = g.op("QuantizeLinear", x, scale, zero, typed=dtype)
+        x = g.op("DequantizeLinear", stored, scale, zero, typed=F32)
+    return x
+
+
+def quantized(g: Builder) -> Value:
+    y = quantized_pair(g, g.take([F32], exact=True))
+    if g.chance(0.4):
+        y.exact = True
+        return quantized_pair(g, reshape(g, y, y.shape))
+    return y
 
 
 MOTIFS = [
