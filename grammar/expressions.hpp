@@ -29,32 +29,41 @@ struct list_value : node<Kind::list, sign<"[">, opt<items<element>>, must<end_of
 struct braced_value : seq<must<sign<"{">, expression, sign<"}">>> {};
 struct conditional : node<Kind::conditional, key<"if">, must<expression>, braced_value,
                           must<key<"else">>, sor<nested<conditional>, braced_value>> {};
-struct primary : sor<path, number, group, list_value, keyword_value, operator_variable, conditional> {};
-
-struct argument : sor<node<Kind::named, argument_name, must<expression>>,
-                      node<Kind::spread_named, sign<"**">, must<expression>>, element> {};
+struct named_value : sor<node<Kind::named, argument_name, must<expression>>,
+                         node<Kind::spread_named, sign<"**">, must<expression>>> {};
+struct end_of_record : sign<"}"> {};
+struct record : node<Kind::record, sign<"{">, opt<items<named_value>>, must<end_of_record>> {};
+struct primary : sor<path, number, group, list_value, keyword_value, operator_variable, conditional,
+                     record> {};
+struct argument : sor<named_value, element> {};
 struct call : extend<Kind::call, sign<"(">, opt<items<argument>>, must<end_of_parens>> {};
 
 struct missing : node<Kind::missing, success> {};
 struct slice_bound : seq<sign<":">, sor<expression, missing>> {};
 struct slice_tail : seq<slice_bound, opt<slice_bound>> {};
-struct subscript : sor<node<Kind::slice, at<one<':'>>, missing, slice_tail>,
+struct subscript : sor<node<Kind::slice, at<one<':'>>, missing, slice_tail>, symbol<sign<"...">>,
                        seq<item, opt<extend<Kind::slice, slice_tail>>>> {};
 struct index : extend<Kind::index, sign<"[">, opt<items<subscript>>, must<end_of_brackets>> {};
 
-struct power : seq<primary, star<touching, sor<call, index>>,
+struct field : extend<Kind::field, one<'.'>, must<word>> {};
+struct power : seq<primary, star<touching, sor<call, index, field>>,
                    opt<extend<Kind::binary, symbol<sign<"**">>, nested<must<unary>>>>> {};
-struct unary : sor<node<Kind::negate, minus, nested<must<unary>>>, power> {};
+struct unary : sor<node<Kind::negate, minus, nested<must<unary>>>,
+                   node<Kind::invert, sign<"~">, nested<must<unary>>>, power> {};
 
 struct product_sign : sor<times, token<chars<"//">, not_at<one<'='>>>, lone<'/', '/', '='>,
                           lone<'%', '='>> {};
 struct sum_sign : sor<lone<'+', '='>, minus> {};
-struct product : seq<unary, star<extend<Kind::binary, symbol<product_sign>, must<unary>>>> {};
-struct sum : seq<product, star<extend<Kind::binary, symbol<sum_sign>, must<product>>>> {};
+struct shift_sign : sor<sign<"<<">, sign<">>">> {};
+/// Operands with signs between them, which group from the left.
+template <class Sign, class Operand>
+struct chain : seq<Operand, star<extend<Kind::binary, symbol<Sign>, must<Operand>>>> {};
+struct bits : chain<lone<'|', '|'>, chain<sign<"^">, chain<lone<'&', '&'>,
+              chain<shift_sign, chain<sum_sign, chain<product_sign, unary>>>>>> {};
 
 struct comparison_sign : sor<sign<"==">, sign<"!=">, sign<"<=">, sign<">=">, sign<"<">, sign<">">,
                              key<"in">, seq<key<"not">, must<key<"in">>>> {};
-struct comparison : seq<sum, opt<extend<Kind::comparison, plus<symbol<comparison_sign>, must<sum>>>>> {};
+struct comparison : seq<bits, opt<extend<Kind::comparison, plus<symbol<comparison_sign>, must<bits>>>>> {};
 struct negation : sor<node<Kind::logical_not, key<"not">, nested<must<negation>>>, comparison> {};
 struct conjunction : seq<negation, star<extend<Kind::logical_and, key<"and">, must<negation>>>> {};
 struct disjunction : seq<conjunction, star<extend<Kind::logical_or, key<"or">, must<conjunction>>>> {};
@@ -67,11 +76,11 @@ struct branch : node<Kind::branch, key<"if">, must<expression, block>,
                      opt<key<"else">, sor<nested<branch>, must<block>>>> {};
 struct while_loop : node<Kind::while_loop, key<"while">, must<expression, block>> {};
 struct for_loop : node<Kind::for_loop, key<"for">, must<targets, key<"in">, expression, block>> {};
-struct give_back : node<Kind::give_back, key<"return">, opt<expressions>> {};
+struct return_statement : node<Kind::return_value, key<"return">, opt<expressions>> {};
 struct assertion : node<Kind::assertion, key<"assert">, must<expression>, opt<comma, must<expression>>> {};
 struct assignment_sign : sor<equals, token<sor<chars<"//">, one<'+', '-', '*', '/', '%'>>, one<'='>>> {};
 struct assignment : extend<Kind::assign, symbol<assignment_sign>, must<expressions>> {};
-struct statement : sor<branch, while_loop, for_loop, give_back, assertion, let,
+struct statement : sor<branch, while_loop, for_loop, return_statement, assertion, let,
                        seq<not_at<declaration_start>, expressions, opt<assignment>>> {};
 struct end_of_block : sign<"}"> {};
 struct block : node<Kind::block, sign<"{">, nested<star<statement, opt<sign<";">>>>, must<end_of_block>> {};

@@ -22,6 +22,8 @@ template <Spelling S>
 struct message<key<S>> : message<sign<S>> {};
 template <class Item>
 struct message<items<Item>> : message<Item> {};
+template <class Sign, class Operand>
+struct message<chain<Sign, Operand>> : message<Operand> {};
 template <char Quote>
 struct message<end_of_string<Quote>> {
   static constexpr Expected expected{"the closing quote of the string"};
@@ -52,8 +54,8 @@ GRAFT_EXPECTED(expressions, "an expression")
 GRAFT_EXPECTED(item, "an expression")
 GRAFT_EXPECTED(conjunction, "an expression")
 GRAFT_EXPECTED(negation, "an expression")
-GRAFT_EXPECTED(sum, "an expression")
-GRAFT_EXPECTED(product, "an expression")
+GRAFT_EXPECTED(bits, "an expression")
+GRAFT_EXPECTED(end_of_record, "a field such as 'scale=1', or '}'")
 GRAFT_EXPECTED(unary, "an expression")
 GRAFT_EXPECTED(target, "a name")
 GRAFT_EXPECTED(targets, "a name, or names in parentheses")
@@ -62,8 +64,10 @@ GRAFT_EXPECTED(end_of_block, "a statement or '}'")
 GRAFT_EXPECTED(end_of_expression, "the end of the expression")
 
 GRAFT_EXPECTED(pattern, "a pattern")
-GRAFT_EXPECTED(sum_pattern, "a pattern")
-GRAFT_EXPECTED(product_pattern, "a pattern")
+GRAFT_EXPECTED(bits_pattern, "a pattern")
+GRAFT_EXPECTED(target_pattern, "an operator or a pattern")
+GRAFT_EXPECTED(end_of_target, "'allow', 'deny', 'opsets' or '}'")
+GRAFT_EXPECTED(listed_operator, "the name of an operator")
 GRAFT_EXPECTED(unary_pattern, "a pattern")
 GRAFT_EXPECTED(item_pattern, "a pattern")
 GRAFT_EXPECTED(operand, "a pattern")
@@ -81,7 +85,6 @@ GRAFT_EXPECTED(end_of_rule, "'}' to close the rule")
 GRAFT_EXPECTED(signature, "'fn'")
 GRAFT_EXPECTED(function_rest, "'fn'")
 GRAFT_EXPECTED(body, "'=' or '{'")
-GRAFT_EXPECTED(op_parameter, "the name of a result")
 GRAFT_EXPECTED(results, "the name of a result")
 GRAFT_EXPECTED(attribute_type, "an attribute type such as int or floats")
 GRAFT_EXPECTED(type_set, "a type variable or a list of types")

@@ -10,9 +10,11 @@ struct pattern;
 struct operand;
 struct unary_pattern;
 
+struct reason : node<Kind::reason, key<"else">, must<text>> {};
 struct where : node<Kind::where, key<"where">, must<expression>,
-                    opt<sor<node<Kind::is, key<"is">, must<pattern>>,
-                            node<Kind::reason, key<"else">, must<text>>>>> {};
+                    opt<sor<seq<at<key<"is">, key<"not">>,
+                                node<Kind::is_not, key<"is">, key<"not">, must<pattern>>, opt<reason>>,
+                            node<Kind::is, key<"is">, must<pattern>>, reason>>> {};
 struct with_item : node<Kind::with, name, must<equals, expression>> {};
 struct with : seq<key<"with">, must<items<with_item>>> {};
 struct clauses : star<sor<where, let>> {};
@@ -47,17 +49,15 @@ struct operand
           node<Kind::exact, key<"exact">, nested<must<operand>>>,
           seq<primary_pattern, opt<optional_mark>,
               opt<extend<Kind::typed, sign<":">, nested<must<type>>>, opt<optional_mark>>,
-              opt<extend<Kind::at, not_at<bare_key<"@promote">>, sign<"@">, nested<must<operand>>>>>> {};
+              opt<extend<Kind::at, not_at<annotation_start>, sign<"@">, nested<must<operand>>>>>> {};
 
 struct power_pattern
     : seq<operand, opt<extend<Kind::binary, symbol<sign<"**">>, nested<must<unary_pattern>>>>> {};
 struct unary_pattern : sor<power_pattern, node<Kind::negate, minus, nested<must<unary_pattern>>>> {};
-struct product_pattern
-    : seq<unary_pattern, star<extend<Kind::binary, symbol<product_sign>, must<unary_pattern>>>> {};
-struct sum_pattern
-    : seq<product_pattern, star<extend<Kind::binary, symbol<sum_sign>, must<product_pattern>>>> {};
+struct bits_pattern : chain<sign<"^">, chain<lone<'&', '&'>, chain<shift_sign,
+                      chain<sum_sign, chain<product_sign, unary_pattern>>>>> {};
 struct alternatives
-    : seq<sum_pattern, opt<extend<Kind::alternatives, plus<sign<"|">, must<sum_pattern>>>>> {};
+    : seq<bits_pattern, opt<extend<Kind::alternatives, plus<sign<"|">, must<bits_pattern>>>>> {};
 struct pattern : nested<alternatives> {};
 // clang-format on
 

@@ -110,13 +110,18 @@ struct argument_name : seq<at<identifier, gap, equals>, word, equals> {};
 /// Items with commas between them, and perhaps one after.
 template <class Item> struct items : seq<Item, star<comma, Item>, opt<comma>> {};
 
+struct annotation_name : any_key<"lossy", "changes", "finite", "structure_only", "cached"> {};
+struct annotation_start : sor<bare_key<"@promote">, seq<one<'@'>, annotation_name>> {};
+struct modifier_name : any_key<"commutative", "broadcasting", "random", "constant", "expanding",
+                               "front_axes", "reads", "writes", "function"> {};
 /// These words are keywords only here, where a name or a string follows.
 struct declaration_start
-    : sor<seq<any_key<"rule", "pattern", "fn", "op", "param", "stage", "test", "use", "include",
-                      "enable", "extern", "define", "commutative", "broadcasting", "random",
-                      "constant", "expanding", "front_axes">,
+    : sor<seq<sor<any_key<"rule", "pattern", "fn", "op", "param", "stage", "test", "use", "include",
+                          "enable", "extern", "define", "trait", "type", "lower">,
+                  modifier_name>,
               sor<name, one<'"', '\''>>>,
-          bare_key<"@promote">> {};
+          seq<any_key<"input", "output", "target">, one<'"', '\''>>, seq<key<"target">, one<'{'>>,
+          annotation_start> {};
 // clang-format on
 
 }  // namespace graft::grammar

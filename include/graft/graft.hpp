@@ -10,6 +10,7 @@
 
 #include <graft/diagnostic.hpp>
 #include <graft/host.hpp>
+#include <graft/job.hpp>
 #include <graft/onnx.hpp>
 #include <graft/pack.hpp>
 #include <graft/provenance.hpp>

@@ -68,6 +68,9 @@ struct Node {
   bool has_effects : 1 = false;  ///< It writes: it is never dead, never merged and never moved.
   bool reads : 1 = false;        ///< Its results depend on what other nodes write.
   bool is_phi : 1 = false;       ///< Its operands come from the blocks that lead to its own.
+  /// While a graph is converted: the opset that the node is still written for, or 0 for its
+  /// region's.
+  std::uint16_t opset = 0;
 };
 
 struct GraphValue {
@@ -133,6 +136,9 @@ class Graph {
   /// The engine trusts this, and adds what it infers.
   void set_type(ValueId value, const ValueType& type) { types_[index_of(value)] = type; }
   void set_opset(RegionId region, std::string_view domain, int version);
+  void set_opset(NodeId node, int version) {
+    nodes_[index_of(node)].opset = static_cast<std::uint16_t>(version);
+  }
   void set_omitted(ValueId value) { values_[index_of(value)].omitted = true; }
   /// These add to what the operator's declaration says.
   void set_has_effects(NodeId node) { is_ordered_ = nodes_[index_of(node)].has_effects = true; }
@@ -225,6 +231,10 @@ class Graph {
   /// Forgets all that was added since, which must be drafts.
   void roll_back(const Mark& mark);
   void activate(NodeId node, std::uint32_t position);
+  /// Makes the graph ordered, in the order that `sorted_nodes` gives now.
+  void keep_order();
+  /// An input that is not among its region's yet, for `set_inputs`.
+  ValueId add_draft_input(RegionId region, const ValueType& type);
   /// The draft becomes live, just before the node `before`.
   void insert(NodeId node, NodeId before);
   /// An input that is left out must be unused, and is erased.

@@ -95,6 +95,7 @@ class Pack {
   std::vector<std::string> rule_names() const;
   std::vector<std::string> param_names() const;
 
+  const Dialect& dialect() const;
   const Program& program() const;
   /// Null if none was supplied.
   const ExternFunction* extern_function(std::string_view name) const;

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <span>
@@ -102,18 +103,25 @@ struct ExplainOptions {
   std::vector<std::string> disabled;  ///< As in RunOptions.
   /// Set it from any thread to make the explanation throw Error.
   const std::atomic<bool>* cancel = nullptr;
+  /// These two are as in RunOptions.
+  std::function<bool(NodeId)> may_touch;
+  const Pack* target = nullptr;
 };
 
 /// Applies `packs` to `scratch`, as far as the last stage that has the rule, and tells what the
 /// rule met. `rule` is a name, or "pack.name". Rules print nothing. Throws Error.
 Explanation explain_by_rewriting(std::span<const Pack> packs, std::string_view rule, Host& scratch,
                                  const ExplainOptions& options = {});
-/// The same on a copy, which leaves `host` as it is.
+/// The same on a copy of an adapter. Unless Host::copies_own_their_ir, it is told of no edit.
+Explanation explain_on_copy(std::span<const Pack> packs, std::string_view rule, Host& copy,
+                            const ExplainOptions& options);
+
+/// The same on a copy, which leaves `host` and its IR as they are.
 template <std::derived_from<Host> CopyableHost>
 Explanation explain(std::span<const Pack> packs, std::string_view rule, const CopyableHost& host,
                     const ExplainOptions& options = {}) {
   CopyableHost scratch(host);
-  return explain_by_rewriting(packs, rule, scratch, options);
+  return explain_on_copy(packs, rule, scratch, options);
 }
 /// The nearest misses of a pattern. The graph only gains inferred types.
 Explanation explain(const Query& query, Host& host, const ExplainOptions& options = {});

@@ -60,6 +60,8 @@ struct RunOptions {
   const Pack* target = nullptr;
   /// Tries rules only at the nodes that the target does not allow.
   bool only_denied = false;
+  /// Whether the run ends by giving the host a function for the new calls of each `function op`.
+  bool outlines = true;
   /// Fills in RunResult::costs.
   bool measures = false;
 };

@@ -46,6 +46,20 @@ class Arena {
   }
   std::size_t reserved() const { return reserved_; }
 
+  struct Mark {
+    std::size_t blocks, reserved;
+    std::byte *next, *end;
+  };
+  Mark mark() const { return {blocks_.size(), reserved_, next_, end_}; }
+  /// Frees what was allocated since.
+  void roll_back(const Mark& mark) {
+    if (mark.blocks == 0) return reset();
+    blocks_.resize(mark.blocks);
+    reserved_ = mark.reserved;
+    next_ = mark.next;
+    end_ = mark.end;
+  }
+
  private:
   static constexpr std::size_t alignment = 8;
   static constexpr std::size_t smallest_block = std::size_t{16} << 10;

@@ -14,20 +14,27 @@ inline constexpr std::size_t pattern_size = 100'000;
 inline constexpr int import_depth = 64;
 inline constexpr std::size_t imported_packs = 1000;
 inline constexpr int expanded_nesting = 2000;
+inline constexpr std::size_t routines =
+    100;  // the ways in which one rule's patterns use themselves
 inline constexpr std::size_t pack_pattern_size = 2'000'000;
 inline constexpr std::size_t stages = 1000;
 // A rule counts again for each stage and each pack that includes it.
 inline constexpr std::size_t included_rules = 4'000'000;
 inline constexpr std::size_t function_variables = 2000;
 inline constexpr std::size_t function_parameters = 256;  // or those of a named pattern
-inline constexpr std::size_t operator_parameters = 64;   // Closure::parameters has a bit for each
+inline constexpr std::size_t operator_parameters =
+    64;  // NamedArguments::parameters has a bit for each
 inline constexpr std::size_t operator_versions = 100;
+inline constexpr std::size_t traits = 64;  // OperatorDeclaration::traits has a bit for each
+inline constexpr std::size_t host_types = 1000;
 inline constexpr std::uint32_t indices = 8;
 inline constexpr std::size_t reported_errors = 100;
 
 // One attempt of one rule at one node.
 inline constexpr std::uint64_t backtracking_steps = 20'000'000;
 inline constexpr std::uint64_t evaluation_steps = 20'000'000;
+// After this many steps of trying them again, repeated patterns keep the first way that they match.
+inline constexpr std::uint64_t retry_steps = 200'000;
 inline constexpr int call_depth = 256;
 inline constexpr int evaluation_depth = 3000;
 inline constexpr std::size_t list_length = 4'000'000;

@@ -13,7 +13,7 @@ struct Pack::State {
   Dialect dialect;  // a built-in pack's program lies in its library
   std::string name;
   Program program;
-  std::optional<ProgramDraft> tables;
+  std::shared_ptr<const void> tables;
   std::vector<Diagnostic> warnings;
   std::map<std::string, ExternFunction, std::less<>> externs;
 };
@@ -24,12 +24,56 @@ using compile::Compiler;
 using sema::Module;
 
 Pack finish(Compiler& compiler, const Dialect& dialect, std::string_view name) {
-  sema::Compilation& compilation = compiler.compilation;
   auto state = std::make_shared<Pack::State>(Pack::State{dialect, std::string(name)});
-  state->warnings = compilation.finish();
-  state->program = state->tables.emplace(std::move(compilation.draft)).view();
-  state->externs = compilation.options.externs;
+  const auto tables = std::make_shared<const ProgramDraft>(compiler.finish(&state->warnings));
+  state->program = tables->view();
+  state->tables = tables;
+  state->externs = compiler.compilation.options.externs;
   return Pack(std::move(state));
+}
+
+std::vector<std::byte> compile_dialect(const Library& base, std::span<const SourceFile> files) {
+  using enum syntax::Kind;
+  const PackOptions options;
+  Compiler compiler(base, options);
+  Module& module = compiler.loader.load("prelude", files);
+  constexpr syntax::Kind allowed[] = {op, define, function, trait, host_type, lowering, broken};
+  for (const syntax::Ref declaration : module.declarations) {
+    if (std::count(std::begin(allowed), std::end(allowed), declaration.kind()) > 0) continue;
+    if (declaration.is(use) && !base.files.empty()) continue;
+    compiler.compilation.error(
+        declaration.range(), no_index,
+        "a dialect holds only 'op', 'define', 'fn', 'type', 'trait' and 'lower' declarations");
+  }
+  compiler.compile_pack(module);
+  return compiler.finish().image();
+}
+
+std::shared_ptr<Library> library_of(const Library& base, const SourceFile& declarations) {
+  auto image =
+      std::make_shared<const std::vector<std::byte>>(compile_dialect(base, {&declarations, 1}));
+  return std::make_shared<Library>(
+      Library{.prelude = Program::from_image(*image), .storage = image});
+}
+
+// The lender's operators keep their indices, and its default domain takes its name.
+ProgramDraft borrowed_prelude(const Library& lender) {
+  ProgramDraft draft(lender.prelude);
+  const Text domain = draft.add_text(lender.name);
+  for (OperatorDeclaration& op : draft.operators) {
+    if (op.domain.count == 0) op.domain = domain;
+    op.is_borrowed = true;
+    op.traits = 0;
+  }
+  draft.lowerings.clear();
+  draft.traits.clear();
+  const Program view = draft.view();
+  const auto key = [&](std::uint32_t op) {
+    return std::pair(view[view.operators[op].name], view[view.operators[op].domain]);
+  };
+  std::sort(draft.operator_order.begin(), draft.operator_order.end(),
+            [&](std::uint32_t a, std::uint32_t b) { return key(a) < key(b); });
+  return draft;
 }
 
 // Whether compiling the pack now would give what was compiled ahead.
@@ -64,31 +108,34 @@ Module& load_scope(Compiler& compiler, std::string name, std::span<const std::st
 
 std::vector<std::byte> compile_prelude(std::span<const SourceFile> files,
                                        std::span<const BuiltinFile> packs) {
-  using syntax::Kind;
-  const Library library{.files = packs};
-  const PackOptions options;
-  Compiler compiler(library, options);
-  Module& module = compiler.loader.load("prelude", files);
-  for (const syntax::Ref declaration : module.declarations) {
-    const Kind kind = declaration.kind();
-    if (kind == Kind::op || kind == Kind::define || kind == Kind::function ||
-        kind == Kind::broken || (kind == Kind::use && !packs.empty())) {
-      continue;
-    }
-    compiler.compilation.error(declaration.range(), no_index,
-                               "a dialect holds only 'op', 'define' and 'fn' declarations");
+  return compile_dialect({.files = packs}, files);
+}
+
+Pack with_stubs(const Pack& pack, const Test& test) {
+  if (test.stubs.count == 0) return pack;
+  const Program& program = pack.program();
+  using Tables = std::pair<Pack, std::vector<Function>>;
+  const auto tables = std::make_shared<Tables>(
+      pack, std::vector(program.functions.begin(), program.functions.end()));
+  const auto pairs = part(program.indices, test.stubs);
+  for (std::size_t i = 0; i < pairs.size(); i += 2)
+    tables->second[pairs[i]] = program.functions[pairs[i + 1]];
+  auto state =
+      std::make_shared<Pack::State>(Pack::State{pack.dialect(), pack.name(), program, tables});
+  state->program.functions = tables->second;
+  for (const Function& function : program.functions) {
+    const std::string_view name = program[function.name];
+    if (const ExternFunction* supplied = pack.extern_function(name))
+      state->externs.emplace(name, *supplied);
   }
-  compiler.compile_pack(module);
-  compiler.compilation.finish();
-  return compiler.compilation.draft.image();
+  return Pack(std::move(state));
 }
 
 std::vector<std::byte> compile_builtin(const Library& library, std::string_view name) {
-  const PackOptions options;
+  const PackOptions options{.allow_missing_externs = true};
   Compiler compiler(library, options);
   compiler.compile_pack(compiler.loader.load(name));
-  compiler.compilation.finish();
-  return compiler.compilation.draft.image();
+  return compiler.finish().image();
 }
 
 std::vector<std::string> builtin_pack_names(std::span<const BuiltinFile> files) {
@@ -126,10 +173,15 @@ Pack compile_expression(const Dialect& dialect, std::string_view text,
   return finish(compiler, dialect, "expression");
 }
 
-Dialect::Dialect(const SourceFile& declarations) {
-  auto image = std::make_shared<const std::vector<std::byte>>(compile_prelude({&declarations, 1}));
-  library_ = std::make_shared<const Library>(
-      Library{.prelude = Program::from_image(*image), .storage = image});
+Dialect::Dialect(const SourceFile& declarations) : library_(library_of({}, declarations)) {}
+
+Dialect::Dialect(const SourceFile& declarations, const Dialect& lender) {
+  if (!lender.library().make_host)
+    throw Error("only a dialect that comes with kernels can lend its operators");
+  const ProgramDraft base = borrowed_prelude(lender.library());
+  std::shared_ptr<Library> library = library_of({.prelude = base.view()}, declarations);
+  library->lender_pack = Pack::compile(lender, {});
+  library_ = std::move(library);
 }
 
 Pack Pack::load(const Dialect& dialect, std::string_view path_or_name, const PackOptions& options) {
@@ -138,7 +190,10 @@ Pack Pack::load(const Dialect& dialect, std::string_view path_or_name, const Pac
     if (builtin.name != path_or_name) continue;
     const Program program = Program::from_image(builtin.image);
     if (!is_current(program, library, path_or_name, options)) break;
-    return Pack(std::make_shared<const State>(State{dialect, std::string(path_or_name), program}));
+    return Pack(std::make_shared<const State>(State{.dialect = dialect,
+                                                    .name = std::string(path_or_name),
+                                                    .program = program,
+                                                    .externs = options.externs}));
   }
   Compiler compiler(library, options);
   Module& root = compiler.loader.load(path_or_name);
@@ -152,6 +207,7 @@ Pack Pack::compile(const Dialect& dialect, const SourceFile& source, const PackO
 
 const std::string& Pack::name() const { return state_->name; }
 const std::vector<Diagnostic>& Pack::warnings() const { return state_->warnings; }
+const Dialect& Pack::dialect() const { return state_->dialect; }
 const Program& Pack::program() const { return state_->program; }
 
 std::vector<std::string> Pack::rule_names() const {

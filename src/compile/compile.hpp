@@ -18,6 +18,9 @@ namespace graft {
 std::vector<std::byte> compile_prelude(std::span<const SourceFile> files,
                                        std::span<const BuiltinFile> packs = {});
 
+/// The pack in which the test's stubs stand in for their extern functions.
+Pack with_stubs(const Pack& pack, const Test& test);
+
 /// The image of the pack `name` ("std.cleanup") among `library.files`. It ignores `library.images`.
 std::vector<std::byte> compile_builtin(const Library& library, std::string_view name);
 

@@ -6,10 +6,12 @@
 
 #include "base/limits.hpp"
 #include "compile/probes.hpp"
+#include "sema/dialect.hpp"
 #include "sema/functions.hpp"
 #include "sema/literals.hpp"
 #include "sema/operators.hpp"
 #include "sema/params.hpp"
+#include "sema/signature.hpp"
 #include "sema/tests.hpp"
 
 namespace graft::compile {
@@ -21,7 +23,13 @@ using syntax::Ref;
 
 void Compiler::compile_pack(Module& root) {
   compile_declarations();
-  for (Module* module : root.exported) compile_rules(*module);
+  for (Module* module : root.exported) {
+    compile_rules(*module);
+    for (const Ref declaration : module->declarations) {
+      if (declaration.is(Kind::target)) compile_target(*module, declaration);
+      if (declaration.is(Kind::restatement)) compile_restatement(*module, declaration);
+    }
+  }
   for (const Ref declaration : root.declarations) {
     if (!declaration.is(Kind::test)) continue;
     compilation.draft.tests.push_back(sema::compile_test(compilation, root, declaration));
@@ -56,10 +64,37 @@ void Compiler::compile_expression(Module& scope, std::string_view text) {
   compilation.draft.functions.push_back(function);
 }
 
-// What rules, tests and functions rely on: operators and params.
+ProgramDraft Compiler::finish(std::vector<Diagnostic>* warnings) {
+  std::vector<Diagnostic> found = compilation.finish();
+  if (warnings != nullptr) *warnings = std::move(found);
+  ProgramDraft& draft = compilation.draft;
+  draft.patterns = std::move(graph_.patterns);
+  draft.node_patterns = std::move(graph_.nodes);
+  draft.named_operands = std::move(graph_.operands);
+  draft.clauses = std::move(graph_.clauses);
+  draft.reads = std::move(graph_.reads);
+  draft.writes = std::move(graph_.writes);
+  draft.routines = std::move(graph_.routines);
+  draft.pattern_indices = std::move(graph_.indices);
+  return std::move(draft);
+}
+
+// What rules, tests and functions rely on: types, operators and params.
 void Compiler::compile_declarations() {
+  const auto for_each = [this](Kind kind, auto compile) {
+    for (Module* module : compilation.loaded) {
+      for (const Ref declaration : module->declarations) {
+        if (declaration.is(kind)) compile(compilation, *module, declaration);
+      }
+    }
+  };
+  for_each(Kind::host_type, [](sema::Compilation& own, Module& /*module*/, Ref type) {
+    sema::declare_host_type(own, type);
+  });
   sema::OperatorCompiler operators(compilation);
   operators.declare();
+  for_each(Kind::trait, sema::declare_trait);
+  for_each(Kind::lowering, sema::declare_lowering);
   std::map<const Module*, std::vector<Definition*>> params;
   for (Definition& definition : compilation.definitions) {
     if (definition.syntax.is(Kind::param)) params[definition.module].push_back(&definition);
@@ -68,11 +103,25 @@ void Compiler::compile_declarations() {
     for (Definition* param : params[module]) sema::compile_param(compilation, *param);
   }
   operators.compile_expressions();
-  for (Module* module : compilation.loaded) {
-    for (const Ref declaration : module->declarations) {
-      if (declaration.is(Kind::define)) sema::compile_define(compilation, *module, declaration);
+  for_each(Kind::define, sema::compile_define);
+  for_each(Kind::op, [](sema::Compilation& own, Module& /*module*/, Ref declaration) {
+    const Ref name = declared_name(declaration);
+    const auto op =
+        declaration.has_symbol("function") ? sema::find_operator(own, name) : std::nullopt;
+    if (op && own.draft.operators[*op].definition == no_index) {
+      own.error(name.range(), no_index, "a 'function op' needs a 'define', which becomes its body");
     }
-  }
+  });
+}
+
+void Compiler::compile_restatement(Module& module, Ref declaration) {
+  ProgramDraft& draft = compilation.draft;
+  const Function function = sema::function_returning(compilation, {&module, declaration[0].text()},
+                                                     declaration[3], declaration[2]);
+  const Restatement made{declaration[0].text() == "input",
+                         sema::text_of(compilation, declaration[1]),
+                         sema::add(draft.functions, function), declaration[1].range()};
+  rule_indices_.emplace(declaration.text().data(), sema::add(draft.restatements, made));
 }
 
 void Compiler::compile_rules(Module& module) {
@@ -98,6 +147,14 @@ void Compiler::compile_rules(Module& module) {
               .line = line,
               .range = name.range(),
               .rewrite_range = declaration.back().range()};
+    rule.assumes_finite = module.annotation(declaration, "finite").has_value();
+    for (const Claim claim : {Claim::lossy, Claim::changes}) {
+      const auto annotation =
+          module.annotation(declaration, claim == Claim::lossy ? "lossy" : "changes");
+      if (!annotation) continue;
+      rule.claim = claim;
+      rule.claim_reason = sema::text_of(compilation, annotation->back());
+    }
     if (declaration[1].is(Kind::priority)) {
       rule.priority = static_cast<std::int32_t>(
           sema::read_integer(compilation, declaration[1][0], Priority::min(), Priority::max()));
@@ -108,15 +165,19 @@ void Compiler::compile_rules(Module& module) {
   }
 }
 
+void Compiler::emit(const RuleGraph& source, Rule& rule) {
+  rule.source = source;
+  rule.rewrites = source.rewrites;
+  emitter_.emit(source, rule);
+  add_probes(compilation.draft, graph_, source, rule);
+}
+
 bool Compiler::add_rule(const sema::Site& site, Ref declaration, Rule rule) {
   try {
-    sema::RuleGraph source = builder_.build(site, declaration);
-    emitter_.emit(source, rule);
-    add_probes(compilation.draft, graph_, source, rule);
+    emit(builder_.build(site, declaration), rule);
     rule.pack = site.module->name_text;
-    rule.rewrites = source.rewrites;
     compilation.draft.rules.push_back(rule);
-    rules_.push_back({std::move(source), site.module});
+    rules_.push_back({rule.source, site.module});
     return true;
   } catch (const sema::Abandoned&) {
     return false;

@@ -21,6 +21,9 @@ class Compiler {
   void compile_query(sema::Module& scope, std::string_view text);
   void compile_expression(sema::Module& scope, std::string_view text);
 
+  /// The tables, once all is compiled. Throws Error if there were any, and else fills `warnings`.
+  ProgramDraft finish(std::vector<Diagnostic>* warnings = nullptr);
+
   sema::Compilation compilation;
   sema::Loader loader{compilation};
 
@@ -28,10 +31,15 @@ class Compiler {
   void compile_declarations();
   void compile_rules(sema::Module& module);
   bool add_rule(const sema::Site& site, syntax::Ref declaration, Rule rule);
+  void emit(const RuleGraph& source, Rule& rule);
+  void compile_restatement(sema::Module& module, syntax::Ref declaration);
+  // targets.cpp
+  void compile_target(sema::Module& module, syntax::Ref declaration);
+  void compile_target_clause(const sema::Site& site, syntax::Ref clause, syntax::Ref pattern);
   void check_unused(const sema::Module& root);
   bool is_exhausted() const;
 
-  sema::PatternGraph graph_;
+  PatternGraph graph_;
   sema::RuleBuilder builder_{compilation, graph_};
   Emitter emitter_{compilation, graph_};
   std::vector<CompiledRule> rules_;

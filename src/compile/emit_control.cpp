@@ -7,14 +7,8 @@
 
 namespace graft::compile {
 
-void Emitter::forbid_choice(const Pattern& pattern) {
-  if (!in_each_) return;
-  error(pattern, "the type of a run's members cannot leave a choice", "check them in a 'where'");
-}
-
 void Emitter::match_alternatives(const Pattern& pattern, const Subject& subject) {
   const auto alternatives = graph_[pattern.children];
-  forbid_choice(pattern);
   settle();
   std::vector<std::uint32_t> operators;
   for (const PatternId each : alternatives) operators.push_back(graph_.head_operator(each));
@@ -52,7 +46,7 @@ void Emitter::add_names_of(PatternId id, std::vector<const Pattern*>& names) con
   }
   if (pattern.kind == PatternKind::all_of) {
     for (const PatternId child : graph_[pattern.children]) add_names_of(child, names);
-  } else if (sema::is_wrapper(pattern.kind) || pattern.kind == PatternKind::optional) {
+  } else if (is_wrapper(pattern.kind) || pattern.kind == PatternKind::optional) {
     add_names_of(graph_.child(pattern), names);
   }
 }
@@ -103,7 +97,7 @@ Emitter::Path Emitter::end_path(const Pattern& origin, PathStart start, bool is_
       match_types();
       continue;
     }
-    std::erase_if(waiting.reads, [this](const sema::Read& read) {
+    std::erase_if(waiting.reads, [this](const Read& read) {
       return variables_[read.variable].state == State::bound;
     });
     path.waiting.push_back(std::move(waiting));
@@ -161,7 +155,7 @@ void Emitter::match_guarded(const Pattern& pattern, const Subject& subject) {
   match(graph_.child(pattern), subject);
   for (const std::uint32_t index : graph_[pattern.clauses]) {
     const Clause& clause = graph_.clauses[index];
-    const auto reads = sema::part(graph_.reads, clause.reads);
+    const auto reads = part(graph_.reads, clause.reads);
     waiting_.push_back({&clause, &pattern, clause.expression, {reads.begin(), reads.end()}});
   }
   settle();
@@ -173,7 +167,7 @@ void Emitter::settle() {
   match_types();
   const Pattern* blocked = nullptr;
   for (std::size_t i = first_waiting_; i < waiting_.size();) {
-    const auto is_unbound = [this](const sema::Read& read) {
+    const auto is_unbound = [this](const Read& read) {
       return variables_[read.variable].state == State::unbound;
     };
     if (waiting_[i].owner == blocked ||
@@ -202,8 +196,8 @@ void Emitter::settle_all() {
   }
 }
 
-void Emitter::run(const Clause& clause, ExprId expression, std::span<const sema::Read> reads) {
-  for (const sema::Read& read : reads) {
+void Emitter::run(const Clause& clause, ExprId expression, std::span<const Read> reads) {
+  for (const Read& read : reads) {
     if (variables_[read.variable].state != State::bound) report_unbound(read);
   }
   switch (clause.kind) {
@@ -212,7 +206,7 @@ void Emitter::run(const Clause& clause, ExprId expression, std::span<const sema:
       return;
     case Clause::Kind::assign:
       add(clause, {Opcode::execute, 0, no_index, no_index, clause.statement});
-      for (const sema::Write& write : sema::part(graph_.writes, clause.writes)) {
+      for (const Write& write : part(graph_.writes, clause.writes)) {
         variables_[write.variable].is_value = false;
         variables_[write.variable].depth = depth_;
         if (write.pattern == no_index) bind(write.variable);
@@ -220,22 +214,47 @@ void Emitter::run(const Clause& clause, ExprId expression, std::span<const sema:
           match(write.pattern, {.slot = write.variable, .depth = depth_});
       }
       return;
-    case Clause::Kind::match: {
-      const Expr value = draft_.expressions[expression];
-      if (value.kind != ExprKind::slot) {
-        return load_and_match(clause.pattern, {Opcode::evaluate, 0, no_index, no_index, expression},
-                              {.depth = depth_});
-      }
-      const VariableFacts& facts = variables_[value.a];
-      return match(clause.pattern, {.slot = value.a,
-                                    .depth = facts.depth,
-                                    .is_value = facts.is_value,
-                                    .is_shared = facts.is_shared,
-                                    .wanted = value.a});
-    }
+    case Clause::Kind::match:
+      return match_subject(clause, expression);
+    case Clause::Kind::mismatch:
+      return refute(clause, expression);
     case Clause::Kind::rewrite:
       return;
   }
+}
+
+void Emitter::match_subject(const Clause& clause, ExprId expression) {
+  const Expr value = draft_.expressions[expression];
+  // A negative clause takes no node into the match, so it may look at any.
+  const bool is_negative = clause.kind == Clause::Kind::mismatch;
+  if (value.kind != ExprKind::slot) {
+    return load_and_match(clause.pattern, {Opcode::evaluate, 0, no_index, no_index, expression},
+                          {.depth = depth_, .is_shared = is_negative});
+  }
+  const VariableFacts& facts = variables_[value.a];
+  match(clause.pattern, {.slot = value.a,
+                         .depth = facts.depth,
+                         .is_value = facts.is_value,
+                         .is_shared = facts.is_shared || is_negative,
+                         .wanted = value.a});
+}
+
+void Emitter::refute(const Clause& clause, ExprId expression) {
+  match_types();
+  const Slot mark = new_slots(2);
+  const std::uint32_t attempt = add(clause, {Opcode::attempt, 0, mark});
+  const std::vector<VariableFacts> before = variables_;
+  const PathStart start = begin_path();
+  const bool was_negated = std::exchange(is_negated_, true);
+  match_subject(clause, expression);
+  settle_all();
+  is_negated_ = was_negated;
+  first_waiting_ = start.first_waiting;
+  trail_.resize(start.trail);
+  variables_ = before;
+  add(clause, {Opcode::refute, 0, no_index, mark, expression, clause.reason});
+  draft_.code[attempt].c = here();
+  add(clause, {Opcode::decided, 0, no_index, mark});
 }
 
 }  // namespace graft::compile

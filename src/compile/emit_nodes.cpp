@@ -6,9 +6,6 @@
 
 namespace graft::compile {
 
-using sema::NamedOperand;
-using sema::NodePattern;
-
 void Emitter::match_node(const Pattern& pattern, const Subject& subject) {
   const NodePattern& node = graph_.nodes[pattern.value];
   const bool is_declared = node.op != no_index;
@@ -17,9 +14,9 @@ void Emitter::match_node(const Pattern& pattern, const Subject& subject) {
                 subject.is_shared ? flag::shared : std::uint8_t{0}, slot, subject.slot,
                 is_declared ? node.op : node.name_pattern, result_position(subject)});
 
-  const std::uint32_t closure = add_closure(pattern, node);
-  const Closure named = draft_.closures[closure];
-  const Instruction close{Opcode::close, 0, no_index, slot, closure};
+  const std::uint32_t listed = add_named_arguments(pattern, node);
+  const NamedArguments named = draft_.named_arguments[listed];
+  const Instruction close{Opcode::close, 0, no_index, slot, listed};
   const bool needs_closing = is_declared || !named.open_inputs || !named.open_attributes;
   // Closing is cheap unless it may have to compute a default.
   const bool closes_early =
@@ -35,7 +32,7 @@ void Emitter::match_node(const Pattern& pattern, const Subject& subject) {
   match_inputs(pattern, base, subject.is_exact);
 
   std::uint32_t name = named.names.first;
-  for (const NamedOperand& given : sema::part(graph_.operands, node.named)) {
+  for (const NamedOperand& given : part(graph_.operands, node.named)) {
     Subject place = operand(node, given.parameter, base);
     const std::string_view word = compilation_.text(given.name);
     if (!is_declared) place.is_axis = word == "axis" || word == "axes";
@@ -46,7 +43,7 @@ void Emitter::match_node(const Pattern& pattern, const Subject& subject) {
   }
   if (needs_closing && !closes_early) add(pattern, close);
   if (node.other_attributes != no_index && !graph_.is_unnamed(node.other_attributes)) {
-    load_and_match(node.other_attributes, {Opcode::other_attributes, 0, no_index, slot, closure},
+    load_and_match(node.other_attributes, {Opcode::other_attributes, 0, no_index, slot, listed},
                    plain);
   }
   if (subject.results != nullptr) match_results(*subject.results, slot, subject);
@@ -73,21 +70,21 @@ std::uint32_t Emitter::result_position(const Subject& subject) {
   return static_cast<std::uint32_t>(chosen - names.begin());
 }
 
-std::uint32_t Emitter::add_closure(const Pattern& pattern, const NodePattern& node) {
-  Closure closure{.parameters = node.parameters,
-                  .open_attributes = node.other_attributes != no_index};
+std::uint32_t Emitter::add_named_arguments(const Pattern& pattern, const NodePattern& node) {
+  NamedArguments listed{.parameters = node.parameters,
+                        .open_attributes = node.other_attributes != no_index};
   for (const PatternId input : graph_[pattern.children]) {
     const bool is_star = graph_[input].kind == PatternKind::star;
-    closure.open_inputs |= is_star;
-    closure.input_count += is_star ? 0 : 1;
+    listed.open_inputs |= is_star;
+    listed.input_count += is_star ? 0 : 1;
   }
   if (node.op == no_index) {
-    closure.names = {sema::next_index(draft_.names), node.named.count};
-    for (const NamedOperand& given : sema::part(graph_.operands, node.named)) {
+    listed.names = {sema::next_index(draft_.names), node.named.count};
+    for (const NamedOperand& given : part(graph_.operands, node.named)) {
       draft_.names.push_back(given.name);
     }
   }
-  return sema::add(draft_.closures, closure);
+  return sema::add(draft_.named_arguments, listed);
 }
 
 Emitter::Subject Emitter::operand(const NodePattern& node, std::uint32_t parameter,
@@ -98,7 +95,7 @@ Emitter::Subject Emitter::operand(const NodePattern& node, std::uint32_t paramet
   base.is_axis = draft_.parameters[op.parameters.first + parameter].is_axis;
   base.is_value = parameter < op.input_count;
   base.depth -= base.is_value ? 0 : 1;
-  for (const OperatorVersion& version : sema::part(draft_.versions, op.versions)) {
+  for (const OperatorVersion& version : part(draft_.versions, op.versions)) {
     const Placement& place = draft_.placements[version.placements.first + parameter];
     base.is_constant |= place.kind != Placement::Kind::input || place.default_value != no_index;
   }
@@ -112,7 +109,6 @@ void Emitter::match_inputs(const Pattern& pattern, const Subject& base, bool is_
     return operand(node, std::min(position, node.variadic_position), base);
   };
   if (node.commutes && !is_exact) {
-    forbid_choice(pattern);
     const Slot pair = new_slots(2);
     add(pattern, {Opcode::commute, 0, pair, base.context});
     for (std::uint32_t i = 0; i < 2; ++i) {

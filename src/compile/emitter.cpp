@@ -17,7 +17,7 @@ bool implies_constant(PatternKind kind) {
 }
 
 // Whether it names nothing and leaves no choice, so that it can simply be matched again.
-bool is_literal(const sema::PatternGraph& graph, PatternId id) {
+bool is_literal(const PatternGraph& graph, PatternId id) {
   using enum PatternKind;
   const Pattern& pattern = graph[id];
   if (pattern.kind == literal || pattern.kind == none || pattern.kind == computed) return true;
@@ -32,16 +32,21 @@ bool is_literal(const sema::PatternGraph& graph, PatternId id) {
 
 }  // namespace
 
-void Emitter::emit(const sema::RuleGraph& source, Rule& rule) {
-  variables_.assign(source.slot_count, {});
-  for (Slot slot = 0; slot < source.bound_slots; ++slot) variables_[slot].state = State::bound;
+void Emitter::start(std::uint32_t slot_count) {
+  variables_.assign(slot_count, {});
   trail_.clear();
   type_tests_.clear();
   waiting_.clear();
-  first_waiting_ = depth_ = 0;
-  slot_count_ = source.slot_count;
-  in_each_ = false;
+  loads_.clear();
+  routines_.clear();
+  first_waiting_ = depth_ = largest_frame_ = 0;
+  slot_count_ = slot_count;
+  is_negated_ = false;
+}
 
+void Emitter::emit(const RuleGraph& source, Rule& rule) {
+  start(source.slot_count);
+  for (Slot slot = 0; slot < source.bound_slots; ++slot) variables_[slot].state = State::bound;
   rule.code.first = here();
   const auto roots = graph_[source.roots];
   add(graph_[roots[0]], {Opcode::root, 0, no_index, 0});
@@ -49,30 +54,42 @@ void Emitter::emit(const sema::RuleGraph& source, Rule& rule) {
   for (const PatternId root : roots.subspan(1)) {
     settle();
     match_later_root(root);
+    rule.has_siblings |= graph_[root].kind == PatternKind::star;
   }
   settle_all();
   for (const std::uint32_t index : graph_[source.clauses]) {
     const Clause& clause = graph_.clauses[index];
-    run(clause, clause.expression, sema::part(graph_.reads, clause.reads));
+    run(clause, clause.expression, part(graph_.reads, clause.reads));
     settle_all();
   }
   add(rule.rewrite_range, no_index, {Opcode::accept});
   rule.code.count = here() - rule.code.first;
 
-  rule.register_count = slot_count_;
+  rule.register_count = std::max(slot_count_, largest_frame_);
+  rule.named_results = {sema::next_index(draft_.indices), source.roots.count};
+  for (const PatternId root : roots) draft_.indices.push_back(named_results(root));
   rule.root_count = source.roots.count;
   rule.depth = depth_;
   rule.variables.first = sema::next_index(draft_.variables);
-  for (const Variable& variable : source.variables) {
+  for (std::uint32_t i = 0; i < source.variables.count; ++i) {
+    const Variable variable = draft_.variables[source.variables.first + i];
     if (variables_[variable.slot].state == State::bound) draft_.variables.push_back(variable);
   }
   rule.variables.count = sema::next_index(draft_.variables) - rule.variables.first;
 }
 
 std::uint32_t Emitter::add(SourceRange range, std::uint32_t frame, const Instruction& instruction) {
+  loads_.resize(slot_count_, no_index);
   draft_.code_sources.push_back(
-      {range, frame == no_index ? no_index : compilation_.frames[frame].expansion});
-  return sema::add(draft_.code, instruction);
+      {range, frame == no_index ? no_index : compilation_.frames[frame].expansion,
+       instruction.b != no_index ? loads_[instruction.b] : no_index, routine_});
+  if (instruction.a != no_index && instruction.opcode != Opcode::same)
+    loads_[instruction.a] = here();
+  if (instruction.opcode == Opcode::commute || instruction.opcode == Opcode::split)
+    loads_[instruction.a + 1] = here();
+  draft_.code.push_back(instruction);
+  if (is_negated_) draft_.code.back().flags |= flag::negated;
+  return here() - 1;
 }
 
 Slot Emitter::new_slots(std::uint32_t count) {
@@ -144,6 +161,8 @@ void Emitter::match(PatternId id, const Subject& subject) {
       return match_guarded(pattern, subject);
     case PatternKind::results:
       return match_with_results(pattern, subject);
+    case PatternKind::recursion:
+      return match_recursion(pattern, subject);
     case PatternKind::shared:
       inner.is_shared = true;
       break;
@@ -207,12 +226,6 @@ bool Emitter::match_variable(const Pattern& pattern, const Subject& subject) {
     compare(pattern, pattern.value, subject);
     return false;
   }
-  if (in_each_) {
-    error(pattern,
-          fmt::format("'{}' cannot be bound once for each member of a run",
-                      compilation_.text(pattern.range)),
-          "write '_', or bind it earlier");
-  }
   if (subject.slot != pattern.value) add(pattern, {Opcode::move, 0, pattern.value, subject.slot});
   facts.is_value &= subject.is_value;
   bind(pattern.value);
@@ -221,7 +234,7 @@ bool Emitter::match_variable(const Pattern& pattern, const Subject& subject) {
 
 void Emitter::match_argument(const Pattern& pattern, const Subject& subject) {
   const PatternId argument = graph_.child(pattern);
-  const bool is_first = variables_[pattern.value].state == State::unbound && !in_each_;
+  const bool is_first = variables_[pattern.value].state == State::unbound;
   const bool is_matched_again = !is_first && is_literal(graph_, argument);
   if (is_matched_again || match_variable(pattern, subject)) match(argument, subject);
 }
@@ -231,7 +244,7 @@ void Emitter::bind(Slot variable, State state) {
   variables_[variable].state = state;
 }
 
-void Emitter::report_unbound(const sema::Read& read) {
+void Emitter::report_unbound(const Read& read) {
   const std::string_view name = compilation_.text(read.range);
   const VariableFacts& facts = variables_[read.variable];
   if (compilation_.is_reported(read.range)) return;
@@ -303,7 +316,6 @@ void Emitter::match_items(const Pattern& origin, std::span<const PatternId> item
     const Opcode cut = front + back == 0 ? Opcode::move : Opcode::trim;
     if (stars == 1) return match_star(star, {cut, 0, no_index, list, front, back}, member);
 
-    forbid_choice(star);
     if (cut == Opcode::trim) {
       add(star, {cut, 0, new_slots(), list, front, back});
       list = slot_count_ - 1;
@@ -331,21 +343,6 @@ void Emitter::match_star(const Pattern& star, Instruction load, const Subject& m
                   .is_shared = member.is_shared,
                   .is_list = true});
   if (constrains_each) match_each(star, draft_.code[loading].a, member);
-}
-
-void Emitter::match_each(const Pattern& star, Slot list, Subject member) {
-  match_types();
-  member.slot = new_slots(2);
-  add(star, {Opcode::reset, 0, member.slot + 1});
-  const std::uint32_t top = add(star, {Opcode::each, 0, member.slot, list});
-  const bool was_in_each = std::exchange(in_each_, true);
-  const std::size_t outer_waiting = std::exchange(first_waiting_, waiting_.size());
-  match(graph_.child(star, 1), member);
-  settle_all();
-  first_waiting_ = outer_waiting;
-  in_each_ = was_in_each;
-  add(star, {Opcode::jump, 0, no_index, no_index, top});
-  draft_.code[top].c = here();
 }
 
 }  // namespace graft::compile

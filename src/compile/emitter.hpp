@@ -3,28 +3,26 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "sema/pattern_graph.hpp"
+#include "program/pattern_graph.hpp"
+#include "sema/compilation.hpp"
 
 namespace graft::compile {
-
-using sema::Clause;
-using sema::Pattern;
-using sema::PatternId;
-using sema::PatternKind;
 
 /// Follows which variables are bound along each path, and reports the uses of those that are not.
 class Emitter {
  public:
-  Emitter(sema::Compilation& compilation, const sema::PatternGraph& graph)
+  Emitter(sema::Compilation& compilation, const PatternGraph& graph)
       : compilation_(compilation), draft_(compilation.draft), graph_(graph) {}
 
-  /// Fills in the rule's code, register_count, root_count, depth and variables.
-  void emit(const sema::RuleGraph& source, Rule& rule);
+  /// Fills in the rule's code, register_count, root_count, depth, named_results and variables.
+  void emit(const RuleGraph& source, Rule& rule);
 
  private:
   enum class State : std::uint8_t { unbound, partial, bound };
@@ -56,7 +54,7 @@ class Emitter {
     const Clause* clause;
     const Pattern* owner;
     ExprId expression;
-    std::vector<sema::Read> reads;
+    std::vector<Read> reads;
   };
   /// What one alternative leaves behind.
   struct Path {
@@ -73,7 +71,22 @@ class Emitter {
     bool is_constant;
   };
 
+  /// Where the body of a loop starts.
+  struct Loop {
+    Slot member;
+    std::size_t trail;
+  };
+  /// A routine is emitted once for each choice of the parameters that come in bound, of those that
+  /// must go out bound, and of `shared`.
+  struct RoutineUse {
+    std::uint32_t routine;
+    std::vector<bool> comes_in, goes_out;
+    bool is_shared, is_negated;
+    auto operator<=>(const RoutineUse&) const = default;
+  };
+
   // emitter.cpp: values, variables and lists.
+  void start(std::uint32_t slot_count);
   template <class Origin>
   std::uint32_t add(const Origin& origin, const Instruction& instruction) {
     return add(origin.range, origin.frame, instruction);
@@ -89,19 +102,26 @@ class Emitter {
   bool match_variable(const Pattern& pattern, const Subject& subject);
   void match_argument(const Pattern& pattern, const Subject& subject);
   void bind(Slot variable, State state = State::bound);
-  void report_unbound(const sema::Read& read);
+  void report_unbound(const Read& read);
   void match_element_class(const Pattern& pattern, const Subject& subject);
   void match_types();
   void match_items(const Pattern& origin, std::span<const PatternId> items, Slot list,
                    const Subject& member);
   void match_star(const Pattern& star, Instruction load, const Subject& member);
+
+  // emit_repetition.cpp: runs, and patterns that use themselves.
   void match_each(const Pattern& star, Slot list, Subject member);
+  Loop begin_loop(const Pattern& star);
+  void match_member(const Pattern& star, const Subject& member);
+  void end_loop(const Pattern& star, const Loop& loop, std::uint32_t top, std::uint32_t exit);
+  void match_recursion(const Pattern& pattern, const Subject& subject);
+  void emit_routine(const Pattern& origin, const RoutineUse& use);
 
   // emit_nodes.cpp
   void match_node(const Pattern& pattern, const Subject& subject);
   std::uint32_t result_position(const Subject& subject);
-  std::uint32_t add_closure(const Pattern& pattern, const sema::NodePattern& node);
-  Subject operand(const sema::NodePattern& node, std::uint32_t parameter, Subject base) const;
+  std::uint32_t add_named_arguments(const Pattern& pattern, const NodePattern& node);
+  Subject operand(const NodePattern& node, std::uint32_t parameter, Subject base) const;
   void match_inputs(const Pattern& pattern, const Subject& base, bool is_exact);
   void match_with_results(const Pattern& results, Subject subject);
   void match_results(const Pattern& results, Slot node, const Subject& subject);
@@ -110,30 +130,39 @@ class Emitter {
   void match_alternatives(const Pattern& pattern, const Subject& subject);
   void match_optional(const Pattern& pattern, const Subject& subject);
   void add_names_of(PatternId id, std::vector<const Pattern*>& names) const;
-  void forbid_choice(const Pattern& pattern);
   PathStart begin_path();
   Path end_path(const Pattern& origin, PathStart start, bool is_last);
   void merge(const Pattern& origin, std::span<Path> paths);
   void match_guarded(const Pattern& pattern, const Subject& subject);
   void settle();
   void settle_all();
-  void run(const Clause& clause, ExprId expression, std::span<const sema::Read> reads);
+  void run(const Clause& clause, ExprId expression, std::span<const Read> reads);
+
+  void match_subject(const Clause& clause, ExprId expression);
+  void refute(const Clause& clause, ExprId expression);
 
   // emit_roots.cpp
+  std::uint32_t named_results(PatternId root) const;
   void match_later_root(PatternId id);
   void find_anchors(PatternId id, std::uint32_t depth, bool is_constant,
                     std::vector<Anchor>& anchors) const;
 
   sema::Compilation& compilation_;
   ProgramDraft& draft_;
-  const sema::PatternGraph& graph_;
+  const PatternGraph& graph_;
   std::vector<VariableFacts> variables_;
   std::vector<Slot> trail_;  // the variables that are not unbound, in order
   std::vector<std::pair<const Pattern*, Subject>> type_tests_;  // put off until after structure
   std::deque<Waiting> waiting_;                                 // most are taken from the front
   std::size_t first_waiting_ = 0;  // those before it belong to an enclosing path
   std::uint32_t slot_count_ = 0, depth_ = 0;
-  bool in_each_ = false;
+  bool is_negated_ = false;
+  std::vector<std::uint32_t> loads_;  // for each register, the instruction that last wrote it
+  /// Of a routine, its `enter` and the emitter of its rule, which holds the two members below.
+  std::uint32_t routine_ = no_index;
+  Emitter* outermost_ = this;
+  std::map<RoutineUse, std::uint32_t> routines_;
+  std::uint32_t largest_frame_ = 0;
 };
 
 }  // namespace graft::compile

@@ -11,10 +11,6 @@
 namespace graft::compile {
 namespace {
 
-using sema::NodePattern;
-using sema::Pattern;
-using sema::PatternId;
-using sema::PatternKind;
 
 // These keep the search linear in the number of rules.
 constexpr std::size_t most_rivals = 128;
@@ -23,7 +19,7 @@ constexpr std::size_t most_rules = 100'000;
 
 class Comparison {
  public:
-  Comparison(const sema::Compilation& compilation, const sema::PatternGraph& graph)
+  Comparison(const sema::Compilation& compilation, const PatternGraph& graph)
       : compilation_(compilation), graph_(graph) {}
 
   /// Whether `general` matches wherever `specific` does.
@@ -101,13 +97,13 @@ class Comparison {
     // A second `**attrs` of one name asks for equal attributes, which nothing here proves.
     const Slot rest = is_open ? graph_.head_variable(own.other_attributes) : no_index;
     if (rest != no_index && !covers_by_name(rest, no_index)) return false;
-    const auto others = sema::part(graph_.operands, theirs.named);
+    const auto others = part(graph_.operands, theirs.named);
     std::uint32_t named_inputs = 0;
-    for (const sema::NamedOperand& other : others) {
+    for (const NamedOperand& other : others) {
       named_inputs += other.parameter < compilation_.draft.operators[own.op].input_count ? 1 : 0;
     }
     if (is_open && named_inputs > 0) return false;
-    for (const sema::NamedOperand& given : sema::part(graph_.operands, own.named)) {
+    for (const NamedOperand& given : part(graph_.operands, own.named)) {
       const auto other = std::find_if(others.begin(), others.end(), [&](const auto& operand) {
         return operand.parameter == given.parameter;
       });
@@ -127,7 +123,7 @@ class Comparison {
   }
 
   const sema::Compilation& compilation_;
-  const sema::PatternGraph& graph_;
+  const PatternGraph& graph_;
   std::vector<std::pair<Slot, Slot>> seen_;
   int steps_ = 0;
 };
@@ -151,7 +147,7 @@ bool always_builds(const ProgramDraft& draft, ExprId id, std::int32_t opset) {
       if (first_opset(draft, expression.a) > opset) return false;
       [[fallthrough]];
     case ExprKind::list: {
-      const auto items = sema::part(draft.arguments, expression.items);
+      const auto items = part(draft.arguments, expression.items);
       return std::all_of(items.begin(), items.end(), [&](const CallArgument& item) {
         return always_builds(draft, item.value, opset);
       });
@@ -162,14 +158,14 @@ bool always_builds(const ProgramDraft& draft, ExprId id, std::int32_t opset) {
 }
 
 // Its one clause is the rewrite.
-bool always_fires(const ProgramDraft& draft, const sema::RuleGraph& source, std::uint32_t op) {
+bool always_fires(const ProgramDraft& draft, const RuleGraph& source, std::uint32_t op) {
   return source.roots.count == 1 && source.clauses.count == 1 && source.rewrites.count == 1 &&
          always_builds(draft, draft.indices[source.rewrites.first], first_opset(draft, op));
 }
 
 }  // namespace
 
-void warn_of_hidden_rules(sema::Compilation& compilation, const sema::PatternGraph& graph,
+void warn_of_hidden_rules(sema::Compilation& compilation, const PatternGraph& graph,
                           std::span<const CompiledRule> rules) {
   const ProgramDraft& draft = compilation.draft;
   Comparison comparison(compilation, graph);
@@ -178,10 +174,10 @@ void warn_of_hidden_rules(sema::Compilation& compilation, const sema::PatternGra
   std::size_t warnings = 0, examined = 0;
   for (const Stage& stage : draft.stages) {
     rivals.clear();
-    for (const std::uint32_t index : sema::part(draft.indices, stage.rules)) {
+    for (const std::uint32_t index : part(draft.indices, stage.rules)) {
       if (++examined > most_rules) return;
       const Rule& rule = draft.rules[index];
-      const auto operators = sema::part(draft.indices, rule.root_operators);
+      const auto operators = part(draft.indices, rule.root_operators);
       if (operators.empty()) continue;
       const std::vector<std::uint32_t>& earlier = rivals[operators[0]];
       // Overriding a built-in rule is deliberate.

@@ -3,17 +3,17 @@
 
 #include <span>
 
-#include "sema/pattern_graph.hpp"
+#include "sema/compilation.hpp"
 
 namespace graft::compile {
 
 struct CompiledRule {
-  sema::RuleGraph source;
+  RuleGraph source;
   const sema::Module* module = nullptr;
 };
 
 /// `rules` runs parallel to Program::rules.
-void warn_of_hidden_rules(sema::Compilation& compilation, const sema::PatternGraph& graph,
+void warn_of_hidden_rules(sema::Compilation& compilation, const PatternGraph& graph,
                           std::span<const CompiledRule> rules);
 
 }  // namespace graft::compile

@@ -1,4 +1,5 @@
 #include "compile/probes.hpp"
+#include "sema/compilation.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,10 +12,6 @@
 
 namespace graft::compile {
 namespace {
-
-using sema::Pattern;
-using sema::PatternId;
-using sema::PatternKind;
 
 constexpr std::size_t most_probes = 6;
 // Leaving a condition out is always safe, so a huge pattern is only partly looked at.
@@ -66,14 +63,13 @@ void widen(Conditions& first, Conditions second) {
 
 class Collector {
  public:
-  Collector(const ProgramDraft& draft, const sema::PatternGraph& graph)
-      : draft_(draft), graph_(graph) {}
+  Collector(const ProgramDraft& draft, const PatternGraph& graph) : draft_(draft), graph_(graph) {}
 
   /// Takes the `where v is P` among `clauses` to hold from here on.
   void assume(Slice clauses) {
     for (const std::uint32_t index : graph_[clauses]) {
-      const sema::Clause& clause = graph_.clauses[index];
-      if (clause.kind != sema::Clause::Kind::match || assumed_.size() >= most_conditions) continue;
+      const Clause& clause = graph_.clauses[index];
+      if (clause.kind != Clause::Kind::match || assumed_.size() >= most_conditions) continue;
       const Expr& subject = draft_.expressions[clause.expression];
       if (subject.kind == ExprKind::slot) assumed_.push_back({subject.a, clause.pattern});
     }
@@ -130,7 +126,7 @@ class Collector {
       default:
         break;
     }
-    if (!sema::is_wrapper(pattern.kind)) return;
+    if (!is_wrapper(pattern.kind)) return;
     const std::size_t outer = assumed_.size();
     assume(pattern.clauses);
     collect(children[0], levels, out);
@@ -138,7 +134,7 @@ class Collector {
   }
 
   void visit_node(const Pattern& pattern, std::uint32_t levels, Conditions& out) {
-    const sema::NodePattern& node = graph_.nodes[pattern.value];
+    const NodePattern& node = graph_.nodes[pattern.value];
     if (node.op != no_index) require(out, {.keys = {node.op}});
     if (levels == 0) return;
     const auto inputs = graph_[pattern.children];
@@ -166,13 +162,13 @@ class Collector {
     }
     const std::uint32_t fixed =
         std::min(draft_.operators[node.op].input_count, node.variadic_position);
-    for (const sema::NamedOperand& given : sema::part(graph_.operands, node.named)) {
+    for (const NamedOperand& given : part(graph_.operands, node.named)) {
       if (given.parameter < fixed) add_input(node, given.parameter, of(given.pattern), out);
     }
   }
 
   // Inputs after a star, or of an operator that may commute, have no fixed position.
-  void add_unplaced(const sema::NodePattern& node, std::span<const std::uint32_t> inputs,
+  void add_unplaced(const NodePattern& node, std::span<const std::uint32_t> inputs,
                     Conditions& out) {
     bool is_placed = node.op != no_index;
     for (const PatternId input : inputs) {
@@ -191,7 +187,7 @@ class Collector {
     }
   }
 
-  void add_input(const sema::NodePattern& node, std::uint32_t position, const Conditions& inner,
+  void add_input(const NodePattern& node, std::uint32_t position, const Conditions& inner,
                  Conditions& out) const {
     if (position >= Probe::every_input) return;
     for (const Condition& condition : inner) {
@@ -209,7 +205,7 @@ class Collector {
 
   // Whether a default or an attribute can stand where the graph has no input.
   bool may_be_implied(std::uint32_t op, std::uint32_t parameter) const {
-    const auto versions = sema::part(draft_.versions, draft_.operators[op].versions);
+    const auto versions = part(draft_.versions, draft_.operators[op].versions);
     return std::any_of(versions.begin(), versions.end(), [&](const OperatorVersion& version) {
       if (parameter >= version.placements.count) return true;
       const Placement& place = draft_.placements[version.placements.first + parameter];
@@ -218,7 +214,7 @@ class Collector {
   }
 
   const ProgramDraft& draft_;
-  const sema::PatternGraph& graph_;
+  const PatternGraph& graph_;
   boost::container::small_vector<Assumption, 8> assumed_;
   std::size_t steps_ = 0;
   int depth_ = 0;
@@ -226,7 +222,7 @@ class Collector {
 
 }  // namespace
 
-void add_probes(ProgramDraft& draft, const sema::PatternGraph& graph, const sema::RuleGraph& source,
+void add_probes(ProgramDraft& draft, const PatternGraph& graph, const RuleGraph& source,
                 Rule& rule) {
   Collector collector(draft, graph);
   collector.assume(source.clauses);
@@ -243,7 +239,7 @@ void add_probes(ProgramDraft& draft, const sema::PatternGraph& graph, const sema
       continue;
     }
     const auto is_constant = [&](std::uint32_t op) {
-      return sema::part(draft.versions, draft.operators[op].versions).back().constant;
+      return part(draft.versions, draft.operators[op].versions).back().constant;
     };
     if (!condition.allows(Probe::constant_key) &&
         std::any_of(condition.keys.begin(), condition.keys.end(), is_constant)) {

@@ -1,12 +1,12 @@
 // Conditions that every match of a rule meets, for choosing which rules to try at a node.
 #pragma once
 
-#include "sema/pattern_graph.hpp"
+#include "program/program.hpp"
 
 namespace graft::compile {
 
 /// Fills in the rule's root_operators and probes.
-void add_probes(ProgramDraft& draft, const sema::PatternGraph& graph, const sema::RuleGraph& source,
+void add_probes(ProgramDraft& draft, const PatternGraph& graph, const RuleGraph& source,
                 Rule& rule);
 
 }  // namespace graft::compile

@@ -17,10 +17,11 @@ using syntax::Ref;
 
 struct PlannedStage {
   Stage stage;
-  std::vector<std::uint32_t> rules;
+  std::vector<std::uint32_t> rules, restatements;
 
   bool is_empty() const {
-    return rules.empty() && !stage.dead_nodes && !stage.duplicates && !stage.inlining;
+    return rules.empty() && restatements.empty() && !stage.dead_nodes && !stage.duplicates &&
+           !stage.inlining;
   }
 };
 using Plan = std::vector<PlannedStage>;
@@ -78,6 +79,8 @@ class Planner {
     if (declaration.is(Kind::rule)) {
       const auto found = rules_.find(declaration.text().data());
       if (found != rules_.end()) section.own.rules.push_back(found->second);
+    } else if (declaration.is(Kind::restatement)) {
+      section.own.restatements.push_back(rules_.at(declaration.text().data()));
     } else if (declaration.is(Kind::enable)) {
       for (const Ref service : declaration) enable(service, section.own.stage);
     } else if (declaration.is(Kind::include)) {
@@ -105,6 +108,10 @@ class Planner {
     stage.dead_nodes |= other[0].stage.dead_nodes;
     stage.duplicates |= other[0].stage.duplicates;
     stage.inlining |= other[0].stage.inlining;
+    std::vector<std::uint32_t>& own = section.own.restatements;
+    for (const std::uint32_t restatement : other[0].restatements) {
+      if (std::find(own.begin(), own.end(), restatement) == own.end()) own.push_back(restatement);
+    }
     section.own.rules.insert(section.own.rules.end(), other[0].rules.begin(), other[0].rules.end());
   }
 
@@ -152,6 +159,7 @@ void add_stages(sema::Compilation& compilation, const Module& root, const RuleIn
                        return draft.rules[a].priority > draft.rules[b].priority;
                      });
     planned.stage.rules = sema::add_all(draft.indices, planned.rules);
+    planned.stage.restatements = sema::add_all(draft.indices, planned.restatements);
     draft.stages.push_back(planned.stage);
   }
 }

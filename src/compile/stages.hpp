@@ -7,7 +7,7 @@
 
 namespace graft::compile {
 
-/// Each rule's index in Program::rules, by where its declaration's text starts.
+/// The index of each rule or restatement in its table, by where its declaration's text starts.
 using RuleIndices = boost::unordered_flat_map<const char*, std::uint32_t>;
 
 /// Fills in Program::stages.

@@ -17,6 +17,8 @@ void CodeMap::for_successors(std::uint32_t at, Visit visit) const {
     case Opcode::dispatch:
       for (const DispatchCase& entry : program_.cases.subspan(in.c, in.d)) go_to(entry.target);
       return;
+    case Opcode::attempt:
+    case Opcode::call:
     case Opcode::choice:
     case Opcode::jump_if_none:
     case Opcode::each:
@@ -56,17 +58,6 @@ std::uint32_t CodeMap::parting(std::uint32_t at, std::uint32_t other) {
   for (std::uint32_t start = code_.first; start <= other; ++start) {
     const bool is_choice = program_.code[start].opcode == Opcode::choice;
     if (!is_choice && leads_to(start, other) && !leads_to(start, at)) return start;
-  }
-  return no_index;
-}
-
-std::uint32_t CodeMap::writer(Slot slot, std::uint32_t at) {
-  for (std::uint32_t earlier = at; earlier-- > code_.first;) {
-    const Instruction& in = program_.code[earlier];
-    const bool writes_two = in.opcode == Opcode::commute || in.opcode == Opcode::split;
-    const bool writes =
-        in.opcode != Opcode::same && (in.a == slot || (writes_two && in.a + 1 == slot));
-    if (writes && leads_to(earlier, at)) return earlier;
   }
   return no_index;
 }

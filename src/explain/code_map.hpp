@@ -21,8 +21,6 @@ class CodeMap {
   bool leads_to(std::uint32_t from, std::uint32_t to);
   /// The first instruction of the alternative that `other` lies in and `at` does not, or no_index.
   std::uint32_t parting(std::uint32_t at, std::uint32_t other);
-  /// The last instruction on the way to `at` that writes a register, or no_index.
-  std::uint32_t writer(Slot slot, std::uint32_t at);
 
  private:
   template <class Visit>

@@ -104,6 +104,7 @@ class Inquiry {
       case ExprKind::index:
         return {expr.a, expr.b};
       case ExprKind::negate:
+      case ExprKind::invert:
       case ExprKind::logical_not:
       case ExprKind::comparison:
       case ExprKind::slice:
@@ -142,7 +143,8 @@ class Inquiry {
 
   bool is_spelled_out(const Expr& expr) const {
     if (expr.kind != ExprKind::list && expr.kind != ExprKind::negate) {
-      return expr.kind == ExprKind::literal || expr.kind == ExprKind::operator_name;
+      return expr.kind == ExprKind::literal || expr.kind == ExprKind::operator_name ||
+             expr.kind == ExprKind::trait;
     }
     const std::vector<ExprId> operands = operands_of(expr);
     return std::all_of(operands.begin(), operands.end(),
@@ -183,7 +185,7 @@ class Inquiry {
       return item.kind == CallArgument::Kind::positional;
     };
     if (function.body.count != 1 || function.promotion != Promotion::off ||
-        program_.statements[function.body.first].kind != StatementKind::give_back ||
+        program_.statements[function.body.first].kind != StatementKind::return_value ||
         items.size() != function.parameters.count ||
         !std::all_of(items.begin(), items.end(), is_positional)) {
       return false;

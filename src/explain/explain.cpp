@@ -142,7 +142,11 @@ class Explainer final : Observer {
 
   void run_until(std::optional<std::size_t> stage) {
     if (stage && *stage <= stage_) return;
-    RunOptions options{.disabled = options_.disabled, .cancel = options_.cancel};
+    RunOptions options{.disabled = options_.disabled,
+                       .cancel = options_.cancel,
+                       .may_touch = options_.may_touch,
+                       .target = options_.target,
+                       .outlines = false};
     options.first_stage = stage_;
     options.stage_limit = stage;
     options.observers = {this};

@@ -66,7 +66,7 @@ class Finder final : MatchHandler {
     Matcher matcher(context_);
     RuleIndex index(context_, {0});
     const bool tries_all = options_.root == NodeId::none;
-    for (const NodeId node : tries_all ? all_nodes(context_.graph) : std::vector{options_.root}) {
+    for (const NodeId node : tries_all ? all_nodes(context_.host) : std::vector{options_.root}) {
       check_cancel(options_.cancel);
       context_.begin(context_.graph[node].region, node);
       if (index.candidates(node).empty()) continue;
@@ -89,7 +89,9 @@ class Finder final : MatchHandler {
       found.bindings.push_back(std::move(binding));
     }
     // The picture shows these types.
-    for (const NodeId node : found.nodes) context_.facts.type(context_.graph.result(node));
+    for (const NodeId node : found.nodes) {
+      if (context_.graph[node].result_count > 0) context_.facts.type(context_.graph.result(node));
+    }
     matches_.found.push_back(std::move(found));
     return true;
   }

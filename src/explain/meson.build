@@ -1,6 +1,7 @@
 engine_sources += files(
   'code_map.cpp',
   'conditions.cpp',
+  'denials.cpp',
   'dot.cpp',
   'explain.cpp',
   'explanation.cpp',
@@ -10,6 +11,7 @@ engine_sources += files(
   'node_text.cpp',
   'pattern_text.cpp',
   'reasons.cpp',
+  'sandbox.cpp',
   'summary.cpp',
   'survey.cpp',
   'tracer.cpp',

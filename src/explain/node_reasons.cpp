@@ -7,11 +7,9 @@
 
 namespace graft {
 
-NodeId producer_of(const Context& context, Value value) {
-  return value.is_graph() ? context.graph[value.id()].producer : NodeId::none;
-}
-
 std::string thing(Context& context, Value value) {
+  if (value.is(Value::Kind::node) && value.as_node() != NodeId::none)
+    return node_title(context.host, value.as_node());
   if (value.is_none()) return "no input there";
   if (!value.is_graph()) return value_words(context, value);
   const std::string name = ticked(context.host.value_name(value.id()));
@@ -60,6 +58,8 @@ Cause cause_of(Context& context, const Match& match, const Objection& objection)
   }
   Cause cause{describe(context, objection), Nearness::close, {match.rule.rewrite_range}};
   cause.has_details = objection.other != ValueId::none;
+  // Any other root could be out of order, so that is the least near of the misses.
+  if (objection.kind == Objection::Kind::out_of_order) cause.nearness = Nearness::same_kind;
   if (objection.kind != Objection::Kind::outside_user) return cause;
   const NodeId node = context.graph[objection.value].producer;
   cause.message += ", so " + node_title(context.host, node) +
@@ -68,7 +68,8 @@ Cause cause_of(Context& context, const Match& match, const Objection& objection)
        at-- > match.rule.code.first;) {
     const Instruction& in = program.code[at];
     if ((in.opcode == Opcode::node || in.opcode == Opcode::any_node) &&
-        (in.flags & flag::shared) == 0 && match.registers[in.a].same_bits(Value::of(node))) {
+        (in.flags & flag::shared) == 0 && program.code_sources[at].routine == no_index &&
+        match.registers[in.a].same_bits(Value::of(node))) {
       cause.source = program.code_sources[at];
     }
   }

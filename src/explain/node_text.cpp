@@ -36,19 +36,22 @@ std::string joined(std::span<const std::string> items) {
 }
 
 // "y = Transpose(x, perm=[1, 0])".
-std::string node_line(Context& context, NodeId node) {
+std::string node_line(Context& context, NodeId node, bool has_types = false) {
   const Graph& graph = context.graph;
   std::vector<std::string> results, arguments;
   for (std::uint32_t i = 0; i < graph[node].result_count; ++i) {
     results.push_back(printable(context.host.value_name(graph.result(node, i))));
+    if (has_types)
+      results.back() +=
+          ": " + printable(text(context.facts.type(graph.result(node, i)), context.dims));
   }
   for (const ValueId operand : graph.operands(node)) {
     arguments.push_back(operand == ValueId::none ? "none"
                                                  : printable(context.host.value_name(operand)));
   }
   for (std::string& text : attribute_texts(context, node)) arguments.push_back(std::move(text));
-  return fmt::format("{} = {}({})", joined(results), printable(operator_of(graph, node)),
-                     joined(arguments));
+  return fmt::format("{}{}{}({})", joined(results), results.empty() ? "" : " = ",
+                     printable(operator_of(graph, node)), joined(arguments));
 }
 
 std::string source_words(const Context& context, ValueId value) {
@@ -157,6 +160,20 @@ std::string difference(const Dialect& dialect, Host& before, Host& after, bool c
   std::string out;
   for (const Line& line : lines) {
     out += painted(line.is_new ? Style::green : Style::red, line.text, colour) + '\n';
+  }
+  return out;
+}
+
+std::string node_listing(const Dialect& dialect, Host& host, std::span<const NodeId> nodes) {
+  const Pack pack = Pack::compile(dialect, {});
+  Context context(pack, host);
+  std::string out;
+  for (const NodeId node : nodes) {
+    context.begin(context.graph[node].region);
+    for (RegionId outer = context.graph[context.region].parent; outer != RegionId::none;
+         outer = context.graph[outer].parent)
+      out += "  ";
+    out += fmt::format("{}: {}\n", printable(host.node_name(node)), node_line(context, node, true));
   }
   return out;
 }

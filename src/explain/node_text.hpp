@@ -1,6 +1,7 @@
 // Nodes, changes and expressions as text, for exploring a graph.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include <graft/host.hpp>
@@ -10,6 +11,9 @@ namespace graft {
 
 /// Its attributes, its inputs and outputs with their neighbours, and its metadata.
 std::string node_details(const Dialect& dialect, Host& host, NodeId node, bool colour);
+
+/// A line for each node with its name and types, indented for each body that it lies in.
+std::string node_listing(const Dialect& dialect, Host& host, std::span<const NodeId> nodes);
 
 /// The nodes that are gone, new or have other inputs, in the graph's order. `after` must have come
 /// from a copy of `before`.

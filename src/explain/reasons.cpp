@@ -28,11 +28,10 @@ std::string constant_hint(Context& context, Value value) {
 
 class Diagnosis {
  public:
-  Diagnosis(Context& context, CodeMap& map, const Match& match, std::uint32_t at)
+  Diagnosis(Context& context, const Match& match, std::uint32_t at)
       : context_(context),
         program_(context.program),
         graph_(context.graph),
-        map_(map),
         match_(match),
         at_(at),
         in_(program_.code[at]),
@@ -80,6 +79,12 @@ class Diagnosis {
         return wrong_length();
       case Opcode::split:
         return {fmt::format("no way of dividing the list{} fits", place())};
+      case Opcode::refute:
+        return refuted();
+      case Opcode::decided:
+        return {fmt::format("{} is undecided, since a type, a shape or a meaning is unknown",
+                            written()),
+                Nearness::close};
       case Opcode::check:
         return failed_condition(context_, match_, in_);
       case Opcode::evaluate:
@@ -111,12 +116,13 @@ class Diagnosis {
   }
 
   // "item 1 of `perm` of `t`"; empty if the register holds nothing that has such a name.
-  std::string origin(Slot slot) {
+  std::string origin() {
     std::string words;
-    for (std::uint32_t at = map_.writer(slot, at_); at != no_index; at = map_.writer(slot, at)) {
+    for (std::uint32_t at = program_.code_sources[at_].loaded_by; at != no_index;
+         at = program_.code_sources[at].loaded_by) {
       const Instruction& load = program_.code[at];
       if (load.b == no_index) return {};
-      const Value from = match_.registers[slot = load.b];
+      const Value from = match_.registers[load.b];
       switch (load.opcode) {
         case Opcode::parameter:
         case Opcode::input:
@@ -138,6 +144,10 @@ class Diagnosis {
           words += (load.flags & flag::from_back) != 0 ? fmt::format("item -{} of ", load.c + 1)
                                                        : fmt::format("item {} of ", load.c);
           break;
+        case Opcode::each:
+          words += "an item of ";
+          break;
+        case Opcode::sibling:
         case Opcode::climb:
           return {};
         default:
@@ -149,7 +159,7 @@ class Diagnosis {
   // An operand is plain from the underline, so only other places are spelled out.
   std::string place() {
     if (in_.b == no_index) return {};
-    const std::string words = origin(in_.b);
+    const std::string words = origin();
     return words.empty() || words.starts_with("an input") ? "" : " for " + words;
   }
 
@@ -168,6 +178,17 @@ class Diagnosis {
         ticked(source_text(program_, program_.expressions[form->agrees].range)));
   }
 
+  Cause refuted() {
+    const Expr& subject = program_.expressions[in_.c];
+    const std::string found =
+        subject.kind == ExprKind::slot ? thing(context_, match_.registers[subject.a]) : "the value";
+    const std::string message = fmt::format("{} is false, since {} matches", written(), found);
+    return {in_.d == no_index
+                ? message
+                : fmt::format("{} ({})", printable(program_[program_.names[in_.d]]), message),
+            Nearness::same_kind};
+  }
+
   Cause wrong_node() {
     const NodeId node = producer_of(context_, subject_);
     if (in_.opcode == Opcode::node) {
@@ -184,7 +205,11 @@ class Diagnosis {
     }
     const std::string title = node_title(context_.host, node);
     Cause cause{.nearness = Nearness::close, .node = node};
-    if (const std::uint32_t position = graph_.result_position(subject_.id()); position != in_.d) {
+    if (graph_[node].is_phi) {
+      cause.message = title + " is a phi, which matches only as the first root";
+    } else if (const std::uint32_t position =
+                   subject_.is_graph() ? graph_.result_position(subject_.id()) : 0;
+               position != in_.d) {
       cause.message =
           fmt::format("expected output {} of {}, found its output {}", in_.d, title, position);
     } else if (graph_[node].region != context_.home && (in_.flags & flag::shared) == 0) {
@@ -205,7 +230,8 @@ class Diagnosis {
   }
 
   Cause unnamed_argument() {
-    const std::optional<Unnamed> extra = find_unnamed(context_, subject_, program_.closures[in_.c]);
+    const std::optional<Unnamed> extra =
+        find_unnamed(context_, subject_, program_.named_arguments[in_.c]);
     if (!extra || extra->kind == Unnamed::Kind::meaning) {
       return {older_meaning(subject_.as_node()), Nearness::close};
     }
@@ -350,15 +376,15 @@ class Diagnosis {
     if (!subject_.is_tensor() || context_.is_sequence(subject_)) {
       return {"expected a tensor, found " + value_words(context_, subject_)};
     }
-    const DType type = context_.dtype(subject_);
+    const Value type = context_.element_type(subject_);
     const std::string value = subject_.is_graph() ? ticked(context_.host.value_name(subject_.id()))
                                                   : value_words(context_, subject_);
-    if (in_.opcode == Opcode::shape_of || type == DType::unknown) {
+    if (in_.opcode == Opcode::shape_of || type.is_unknown()) {
       return {fmt::format("the {} of {} is unknown",
                           in_.opcode == Opcode::shape_of ? "shape" : "element type", value),
               Nearness::close};
     }
-    return {fmt::format("expected {}, and {} is {}", written(), value, name(type)),
+    return {fmt::format("expected {}, and {} is {}", written(), value, describe(context_, type)),
             Nearness::same_kind};
   }
 
@@ -376,7 +402,7 @@ class Diagnosis {
   }
 
   Cause wrong_length() {
-    const std::string words = origin(in_.b);
+    const std::string words = origin();
     const std::string_view least = (in_.flags & flag::at_least) != 0 ? "at least " : "";
     const std::size_t count = subject_.items().size();
     constexpr std::string_view shape = "the shape of ";
@@ -397,7 +423,6 @@ class Diagnosis {
   Context& context_;
   const Program& program_;
   const Graph& graph_;
-  CodeMap& map_;
   const Match& match_;
   std::uint32_t at_;
   const Instruction& in_;
@@ -406,8 +431,8 @@ class Diagnosis {
 
 }  // namespace
 
-Cause cause_of(Context& context, CodeMap& map, const Match& match, std::uint32_t at) {
-  return Diagnosis(context, map, match, at).cause();
+Cause cause_of(Context& context, const Match& match, std::uint32_t at) {
+  return Diagnosis(context, match, at).cause();
 }
 
 }  // namespace graft

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "explain/code_map.hpp"
+#include "interp/node_view.hpp"
 #include "match/matcher.hpp"
 #include "rewrite/plan.hpp"
 
@@ -22,7 +23,7 @@ struct Cause {
   NodeId node = NodeId::none;  // what stands where another node was wanted
 };
 
-Cause cause_of(Context& context, CodeMap& map, const Match& match, std::uint32_t at);
+Cause cause_of(Context& context, const Match& match, std::uint32_t at);
 Cause cause_of(Context& context, const Match& match, const Objection& objection);
 /// For a subject that the operator of a `dispatch` case does not compute.
 Cause wrong_operator(Context& context, Value subject, std::span<const DispatchCase> wanted);
@@ -32,8 +33,6 @@ Cause failed_condition(Context& context, const Match& match, const Instruction& 
 /// For an expression, or several, that needed what Context::unknown_range covers.
 Cause unknown_fact(Context& context, const Match& match, std::span<const ExprId> expressions);
 
-/// None unless a node computes it.
-NodeId producer_of(const Context& context, Value value);
 /// What stands somewhere, without its type: "Mul `m`", "the input `x`".
 std::string thing(Context& context, Value value);
 /// As `describe`, with the names of values in backticks.

@@ -75,7 +75,7 @@ Miss miss_for(const std::vector<const Verdict*>& group) {
 void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
             const ExplainOptions& options, Verdicts& verdicts) {
   Context context(pack, host);
-  Tracer tracer(context, rule);
+  Tracer tracer(context, rule, {.may_touch = options.may_touch, .target = options.target});
   const auto keep = [&](NodeId node, Attempt attempt) {
     Verdict& verdict = verdicts[node];
     if (verdict.attempt.matches) verdict.earlier_match = std::move(verdict.attempt.nodes);
@@ -85,10 +85,9 @@ void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
     verdict.attempt = std::move(attempt);
   };
   std::optional<Attempt> at_focus;
-  if (focus != NodeId::none && context.graph[focus].result_count > 0)
-    at_focus = tracer.attempt(focus);
+  if (focus != NodeId::none) at_focus = tracer.attempt(focus);
   bool is_inside_other = false;
-  for (const NodeId node : all_nodes(context.graph)) {
+  for (const NodeId node : all_nodes(host)) {
     check_cancel(options.cancel);
     if (node == focus || !tracer.can_start(node)) continue;
     Attempt attempt = tracer.attempt(node);

@@ -35,13 +35,13 @@ std::vector<NodeId> distinct_nodes(const Match& match) {
   return nodes;
 }
 
-Tracer::Tracer(Context& context, const Rule& rule)
+Tracer::Tracer(Context& context, const Rule& rule, const RunOptions& options)
     : context_(context),
       program_(context.program),
       rule_(rule),
       map_(program_, rule),
       matcher_(context),
-      planner_(context) {
+      planner_(context, options) {
   traces = true;
   for (std::uint32_t at = rule.code.first; at < rule.code.first + rule.code.count; ++at) {
     if (program_.code[at].opcode == Opcode::dispatch) dispatches_.push_back(at);
@@ -51,8 +51,7 @@ Tracer::Tracer(Context& context, const Rule& rule)
 bool Tracer::can_start(NodeId node) {
   const auto roots = part(program_.indices, rule_.root_operators);
   const std::uint32_t op = context_.operators.of(node).index;
-  return context_.graph[node].result_count > 0 &&
-         (roots.empty() || std::find(roots.begin(), roots.end(), op) != roots.end());
+  return roots.empty() || std::find(roots.begin(), roots.end(), op) != roots.end();
 }
 
 bool Tracer::run(NodeId node) {
@@ -101,6 +100,7 @@ bool Tracer::accept(const Match& match) {
   if (rule_.rewrites.count > 0) objection_ = planner_.plan_match(match);
   if (objection_) {
     const Objection::Kind kind = objection_->kind;
+    if (kind == outside_user) irremovable = context_.graph[objection_->value].producer;
     if (overlooked_.empty() || kind == outside_user || kind == other_output) return false;
     is_unsure_ = true;
   }
@@ -146,7 +146,7 @@ Cause Tracer::cause_at(const Match& match, std::uint32_t at, const Refusal* refu
   } else if (program_.code[at].opcode == Opcode::accept && objection_) {
     cause = cause_of(context_, match, *objection_);
   } else {
-    cause = cause_of(context_, map_, match, at);
+    cause = cause_of(context_, match, at);
   }
   const InstructionSource& own = program_.code_sources[at];
   if (cause.source.range.source == no_index) cause.source.range = own.range;
@@ -157,7 +157,10 @@ Cause Tracer::cause_at(const Match& match, std::uint32_t at, const Refusal* refu
 std::vector<Failure> Tracer::other_cases(const Match& match, std::uint32_t at) {
   std::vector<Failure> failures;
   for (auto place = dispatches_.rbegin(); place != dispatches_.rend(); ++place) {
-    if (*place == at || !map_.leads_to(*place, at)) continue;
+    // Another routine's registers are not at hand.
+    if (*place == at || !map_.leads_to(*place, at) ||
+        program_.code_sources[*place].routine != program_.code_sources[at].routine)
+      continue;
     const Instruction& dispatch = program_.code[*place];
     for (const DispatchCase& entry : program_.cases.subspan(dispatch.c, dispatch.d)) {
       if (map_.leads_to(entry.target, at)) continue;
@@ -175,6 +178,10 @@ void Tracer::failed(const Match& match, std::uint32_t at, const Refusal* refusal
     const std::uint32_t last = overlooked_.back().failure.at;
     if (at == last || !map_.leads_to(last, at)) return;
   }
+  // The first root is among the users too, and no reader would count it as a miss.
+  if (at > rule_.code.first && program_.code[at].opcode == Opcode::root &&
+      program_.code[at - 1].opcode == Opcode::attempt)
+    return;
   ++context_.steps;
   const auto count = static_cast<std::uint32_t>(match.nodes.size());
   Trace& best = traces_[at];

@@ -44,7 +44,7 @@ struct Attempt {
 /// of the rest matches.
 class Tracer final : MatchHandler {
  public:
-  Tracer(Context& context, const Rule& rule);
+  Tracer(Context& context, const Rule& rule, const RunOptions& options = {});
 
   /// Whether the rule's root can be of the node's operator.
   bool can_start(NodeId node);

@@ -1,6 +1,7 @@
 #include "interp/arithmetic.hpp"
 
 #include "base/limits.hpp"
+#include "interp/collections.hpp"
 #include "interp/compare.hpp"
 #include "interp/convert.hpp"
 #include "interp/invoke.hpp"
@@ -28,52 +29,29 @@ DType promoted_type(Context& context, Value a, Value b) {
   return is_weak(a) && is_weak(b) ? weak_dtype(context, category(type)) : type;
 }
 
-Value floor_divide(Context& context, Value a, Value b, DType type) {
-  if (category(type) == Category::floating) {
-    return emit(context, Word::Floor, {emit(context, Word::Div, {a, b})});
-  }
-  // Div rounds towards zero, and Mod takes the divisor's sign as Python does.
-  return emit(context, Word::Div,
-              {emit(context, Word::Sub, {a, emit(context, Word::Mod, {a, b})}), b});
+Primitive primitive_for(BinaryOp op, DType type) {
+  if (type == DType::boolean && (op == BinaryOp::add || op == BinaryOp::bit_or))
+    return Primitive::logical_or;
+  if (type == DType::boolean && (op == BinaryOp::mul || op == BinaryOp::bit_and))
+    return Primitive::logical_and;
+  if (op <= BinaryOp::equal) return static_cast<Primitive>(op);
+  return static_cast<Primitive>(static_cast<int>(Primitive::less) + static_cast<int>(op) -
+                                static_cast<int>(BinaryOp::less));
 }
 
-Value typed_arithmetic(Context& context, BinaryOp op, Value a, Value b, DType type) {
-  const auto call = [&](Word word) { return emit(context, word, {a, b}); };
-  const auto or_equal = [&](Word whole, Word strict) {
-    if (context.operators.form(context.word(whole), context.region)) return call(whole);
-    return emit(context, Word::Or, {call(strict), call(Word::Equal)});  // an old opset
-  };
-  switch (op) {
-    case BinaryOp::add:
-      return call(type == DType::boolean ? Word::Or : Word::Add);
-    case BinaryOp::sub:
-      return call(Word::Sub);
-    case BinaryOp::mul:
-      return call(type == DType::boolean ? Word::And : Word::Mul);
-    case BinaryOp::div:
-      return call(Word::Div);
-    case BinaryOp::pow:
-      return call(Word::Pow);
-    case BinaryOp::floor_div:
-      return floor_divide(context, a, b, type);
-    case BinaryOp::mod:
-      if (category(type) != Category::floating) return call(Word::Mod);
-      return emit(context, Word::Sub,
-                  {a, emit(context, Word::Mul, {floor_divide(context, a, b, type), b})});
-    case BinaryOp::less:
-      return call(Word::Less);
-    case BinaryOp::less_equal:
-      return or_equal(Word::LessOrEqual, Word::Less);
-    case BinaryOp::greater:
-      return call(Word::Greater);
-    case BinaryOp::greater_equal:
-      return or_equal(Word::GreaterOrEqual, Word::Greater);
-    default:
-      return call(Word::Equal);
-  }
+// A mask such as 0xffffffff stands for its bits, whatever the sign of the other operand's type.
+Value as_mask(Value number, DType type) {
+  const int bits = bit_width(type);
+  const bool fits = number.is_integral() && category(type) == Category::integer &&
+                    (number.as_wide() >> bits == 0 || number.as_wide() >> (bits - 1) == -1);
+  return fits ? wrapped(number, bits, is_signed(type)) : number;
 }
 
 Value tensor_arithmetic(Context& context, BinaryOp op, Value a, Value b) {
+  // The host's own types are not promoted.
+  if (context.element_type(a).is(Kind::host_type) || context.element_type(b).is(Kind::host_type)) {
+    return emit(context, primitive_for(op, DType::unknown), {a, b});
+  }
   // What stands for plain numbers follows Python, as they would.
   const bool is_plain = is_weak(a) && is_weak(b);
   DType type = promoted_type(context, a, b);
@@ -81,8 +59,12 @@ Value tensor_arithmetic(Context& context, BinaryOp op, Value a, Value b) {
       op == BinaryOp::div || (op == BinaryOp::pow && b.is_whole() && b.as_integer() < 0);
   if (is_plain && leaves_integers) type = weak_dtype(context, Category::floating);
   if (type == DType::boolean && (is_plain || op >= BinaryOp::less)) type = DType::i64;
+  if (is_bitwise(op)) {
+    a = as_mask(a, type);
+    b = as_mask(b, type);
+  }
   if (!convert_both(context, a, b, type)) return Value::unknown();
-  return as_weak(typed_arithmetic(context, op, a, b, type), is_plain);
+  return as_weak(emit(context, primitive_for(op, type), {a, b}), is_plain);
 }
 
 std::optional<Dim> dim_arithmetic(DimTable& dims, BinaryOp op, Dim a, Dim b) {
@@ -92,13 +74,6 @@ std::optional<Dim> dim_arithmetic(DimTable& dims, BinaryOp op, Dim a, Dim b) {
   if (op == BinaryOp::floor_div) return dims.floor_div(a, b);
   if (op == BinaryOp::mod) return dims.mod(a, b);
   return std::nullopt;
-}
-
-Value concatenate(Context& context, Value a, Value b) {
-  const std::span<Value> items = context.allocate(a.items().size() + b.items().size());
-  std::copy(b.items().begin(), b.items().end(),
-            std::copy(a.items().begin(), a.items().end(), items.begin()));
-  return Value::list(items);
 }
 
 Value repeat(Context& context, Value list, Value times) {
@@ -130,7 +105,12 @@ Value equality(Context& context, BinaryOp op, Value a, Value b) {
 }  // namespace
 
 Value binary(Context& context, BinaryOp op, Value a, Value b) {
-  if (op <= BinaryOp::pow && a.is_number() && b.is_number()) {
+  if (is_bitwise(op) && (plain_category(context, a) == Category::floating ||
+                         plain_category(context, b) == Category::floating)) {
+    context.fail("`{}` needs whole numbers{}", symbol(op),
+                 op == BinaryOp::bit_xor ? "; a power is written `**`" : "");
+  }
+  if (op < BinaryOp::equal && a.is_number() && b.is_number()) {
     return number_arithmetic(context, op, a, b);
   }
   if (op == BinaryOp::equal || op == BinaryOp::not_equal) return equality(context, op, a, b);
@@ -165,33 +145,41 @@ Value binary(Context& context, BinaryOp op, Value a, Value b) {
   context.fail("cannot use `{}` on {} and {}", symbol(op), kind_name(a), kind_name(b));
 }
 
-Value promoted_call(Context& context, Word word, Value a, Value b) {
+Value promoted_call(Context& context, Primitive primitive, Value a, Value b) {
   const bool is_plain = is_weak(a) && is_weak(b);
   if (!convert_both(context, a, b, promoted_type(context, a, b))) return Value::unknown();
-  return as_weak(emit(context, word, {a, b}), is_plain);
+  return as_weak(emit(context, primitive, {a, b}), is_plain);
 }
 
 Value negative(Context& context, Value value) {
   if (value.is(Kind::real)) return Value::real(-value.as_real(), value.noted_dtype());
-  if (value.is_size()) return binary(context, BinaryOp::sub, Value::integer(0), value);
-  if (value.is_tensor()) return as_weak(emit(context, Word::Neg, {value}), is_weak(value));
+  if (value.is_size() || value.is_integral())
+    return binary(context, BinaryOp::sub, Value::integer(0), value);
+  if (value.is_tensor()) return as_weak(emit(context, Primitive::neg, {value}), is_weak(value));
   if (value.is(Kind::opaque)) return Value::unknown();
   context.fail("cannot use `-` on {}", kind_name(value));
 }
 
-Value logical_not(Context& context, Value value) {
-  if (!value.is_tensor()) return Value::of(negate(truth(context, value)));
-  return as_weak(emit(context, Word::Not, {cast(context, value, DType::boolean)}), is_weak(value));
+Value inverted(Context& context, Value value) {
+  if (!value.is_tensor()) return binary(context, BinaryOp::bit_xor, value, Value::integer(-1));
+  if (context.dtype(value) == DType::boolean) return logical_not(context, value);
+  return as_weak(emit(context, Primitive::bit_not, {value}), is_weak(value));
 }
 
-Value logical(Context& context, Word word, Value a, Value b) {
+Value logical_not(Context& context, Value value) {
+  if (!value.is_tensor()) return Value::of(negate(truth(context, value)));
+  return as_weak(emit(context, Primitive::logical_not, {cast(context, value, DType::boolean)}),
+                 is_weak(value));
+}
+
+Value logical(Context& context, Primitive primitive, Value a, Value b) {
   const bool is_plain = is_weak(a) && is_weak(b);
   for (Value* operand : {&a, &b}) {
     if (!operand->is_tensor()) *operand = Value::of(truth(context, *operand));
     if (operand->is_unknown()) return *operand;
   }
   if (!convert_both(context, a, b, DType::boolean)) return Value::unknown();
-  return as_weak(emit(context, word, {a, b}), is_plain);
+  return as_weak(emit(context, primitive, {a, b}), is_plain);
 }
 
 }  // namespace graft

@@ -52,6 +52,16 @@ class NodeBuilder {
 
   void add_declared() {
     if (!form_) refuse("does not exist");
+    if (op_.declaration->is_borrowed) refuse("is another dialect's, and can only be computed");
+    if (const OpId around = context_.graph[context_.graph[context_.region].root].function;
+        around != OpId::none) {
+      // The copies of a function for other types have a number after its name.
+      const OpName name = context_.graph.op_name(around);
+      const bool is_own =
+          around == op_.id || (form_->function && name.domain == op_.name.domain &&
+                               name.name.substr(0, name.name.rfind('_')) == op_.name.name);
+      if (is_own) refuse("cannot be called in its own function");
+    }
     if (!call_.inputs.empty() && op_.parameter_at(call_.inputs.size() - 1) == no_index) {
       refuse(fmt::format("does not take {} inputs", call_.inputs.size()));
     }
@@ -99,6 +109,10 @@ class NodeBuilder {
       if (context_.is_staged(value) && parameter < op_.input_count) {
         refuse(fmt::format("needs a constant for '{}'", name_of(parameter)));
       }
+      if (value.is(Value::Kind::text) && !call_.own_meaning && !allows(placement.choices, value)) {
+        refuse(fmt::format("does not take {} for '{}'", describe(context_, value),
+                           name_of(parameter)));
+      }
       add_attribute({parameter, name_of(parameter), value},
                     context_.graph.keep(context_.program[placement.name]), placement.type);
     }
@@ -126,19 +140,34 @@ class NodeBuilder {
     return axes.is_list() ? context_.list(view(items)) : items.front();
   }
 
-  void check_type(TypeSet allowed, std::uint32_t variable, DType type, bool is_sequence) {
-    if (type == DType::unknown) return;
-    if ((allowed >> (static_cast<int>(type) + (is_sequence ? 32 : 0)) & 1) == 0) {
-      refuse(fmt::format("does not take {}{}", is_sequence ? "a sequence of " : "", name(type)));
-    }
+  bool allows(Slice choices, Value name) const {
+    const auto names = part(context_.program.names, choices);
+    return names.empty() || std::any_of(names.begin(), names.end(), [&](Text choice) {
+             return context_.program[choice] == name.as_text();
+           });
+  }
+
+  void check_type(TypeSet allowed, std::uint32_t variable, Value value, Slice choices = {}) {
+    const bool is_sequence = context_.is_sequence(value);
+    const Value type =
+        is_sequence ? Value::of(context_.dtype(value)) : context_.element_type(value);
+    if (type.is_unknown()) return;
+    const bool is_allowed =
+        type.is(Value::Kind::host_type)
+            ? (allowed & 1) != 0 && allows(choices, type)
+            : (allowed >> (type.as_integer() + (is_sequence ? 32 : 0)) & 1) != 0;
+    if (!is_allowed)
+      refuse(fmt::format("does not take {}{}", is_sequence ? "a sequence of " : "",
+                         describe(context_, type)));
     if (variable == no_index) return;
     const auto bound =
         std::find_if(variables_.begin(), variables_.end(),
                      [variable](const auto& entry) { return entry.first == variable; });
     if (bound == variables_.end()) {
       variables_.emplace_back(variable, type);
-    } else if (bound->second != type) {
-      refuse(fmt::format("does not take {} together with {}", name(bound->second), name(type)));
+    } else if (!bound->second.same_bits(type)) {
+      refuse(fmt::format("does not take {} together with {}", describe(context_, bound->second),
+                         describe(context_, type)));
     }
   }
 
@@ -149,8 +178,7 @@ class NodeBuilder {
       return;
     }
     if (value.is_tensor() && placement.types != any_type) {
-      check_type(placement.types, placement.type_variable, context_.dtype(value),
-                 context_.is_sequence(value));
+      check_type(placement.types, placement.type_variable, value, placement.choices);
     }
     add_operand(placement.position + offset, value);
   }
@@ -183,7 +211,7 @@ class NodeBuilder {
 
   void check_results(NodeId node) {
     const auto declared = part(context_.program.results, form_->results);
-    if (declared.empty() || (call_.result_count > declared.size() && !declared.back().variadic)) {
+    if (call_.result_count > declared.size() && (declared.empty() || !declared.back().variadic)) {
       refuse(fmt::format("does not have {} results", call_.result_count));
     }
     for (std::uint32_t i = 0; i < call_.result_count; ++i) {
@@ -194,7 +222,7 @@ class NodeBuilder {
       if (bound != variables_.end() || result.types == any_type) continue;
       // An attribute may choose the type, as Cast's does.
       const Value value = Value::of(context_.graph.result(node, i));
-      check_type(result.types, no_index, context_.dtype(value), context_.is_sequence(value));
+      check_type(result.types, no_index, value);
     }
   }
 
@@ -204,7 +232,7 @@ class NodeBuilder {
   Form form_;
   SmallVector<ValueId> operands_;
   SmallVector<Attribute, 4> attributes_;
-  SmallVector<std::pair<std::uint32_t, DType>, 4> variables_;
+  SmallVector<std::pair<std::uint32_t, Value>, 4> variables_;
   bool is_known_ = true;
 };
 

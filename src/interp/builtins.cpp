@@ -39,6 +39,7 @@ Value ask(Context& context, Frame& frame, Builtin builtin, ExprId question) {
     if (builtin == Builtin::proven || context.is_exhausted()) throw;
     return Value::boolean(false);
   }
+  if (context.memo.is_unwinding()) return Value::unknown();
   if (builtin == Builtin::known) return Value::boolean(is_known(context, answer));
   return Value::boolean(!context.is_staged(answer) && truth(context, answer) == Truth::yes);
 }
@@ -70,7 +71,8 @@ Value rank(Context& context, Value value) {
 }
 
 Value dtype(Context& context, Value value) {
-  if (value.is(Kind::dtype)) return value;
+  if (value.is(Kind::dtype) || value.is(Kind::host_type)) return value;
+  if (const Value own = context.element_type(value); !own.is_unknown()) return own;
   if (value.is(Kind::type)) return Value::of(value.as_type().dtype);
   if (value.is_list() && value.noted_dtype() != DType::unknown)
     return Value::of(value.noted_dtype());
@@ -80,7 +82,9 @@ Value dtype(Context& context, Value value) {
 
 Value has_category(Context& context, Value value, Category wanted) {
   const Value type = dtype(context, value);
-  return type.is_unknown() ? type : Value::boolean(category(type.as_dtype()) == wanted);
+  return type.is_unknown()
+             ? type
+             : Value::boolean(type.is(Kind::dtype) && category(type.as_dtype()) == wanted);
 }
 
 Value bytes(Context& context, Value value) {
@@ -88,61 +92,63 @@ Value bytes(Context& context, Value value) {
   if (const Tensor* tensor = context.known_tensor(value)) return Value::count(tensor->byte_size());
   const Value count = context.is_sequence(value) ? Value::unknown() : size(context, value);
   const Value type = dtype(context, value);
-  if (!count.is_size() || type.is_unknown()) return Value::unknown();
+  if (!count.is_size() || !type.is(Kind::dtype)) return Value::unknown();
   DimTable& dims = context.dims;
   return Value::of(
       dims.floor_div(dims.add(dims.mul(count.as_dim(), bit_width(type.as_dtype())), 7), 8));
 }
 
-Value usage(Context& context, Value value, Builtin builtin) {
-  if (!value.is_tensor() && !value.is_none()) context.fail("{} has no users", kind_name(value));
-  GraphValue used;
-  if (value.is_graph()) {
-    used = context.graph[value.id()];
-    context.watched.push_back(value.id());
+Value matches(Context& context, Value text, Value glob) {
+  for (const Value argument : {text, glob}) {
+    if (!argument.is(Kind::text))
+      context.fail("'matches' takes two strings, not {}", kind_name(argument));
   }
-  return builtin == Builtin::users ? Value::integer(used.use_count)
-                                   : Value::boolean(used.output_count > 0);
+  context.spend_on_items(text.as_text().size() * glob.as_text().size());
+  return Value::boolean(matches_glob(text.as_text(), glob.as_text()));
 }
 
-// The operator that computes a value, or its inputs. Constants and graph inputs have neither.
-Value origin(Context& context, Value value, Builtin builtin) {
-  if (!value.is_tensor() && !value.is_none()) context.fail("{} has no producer", kind_name(value));
-  context.has_looked_around = true;
-  const NodeId node = context.is_staged(value) ? context.graph[value.id()].producer : NodeId::none;
-  if (node == NodeId::none) return builtin == Builtin::producer ? Value::none() : Value::list({});
-  if (builtin == Builtin::operands) return context.list(view(inputs_of(context, node)));
-  return Value::of(&context.operators.of(node)).with(Value::own_meaning);
-}
-
-// Of the node that computes a value: what it has or else the default, and none without either.
-Value attribute_of(Context& context, Value value, Value name) {
-  if (!name.is(Kind::text))
-    context.fail("an attribute's name must be a string, not {}", kind_name(name));
-  if (origin(context, value, Builtin::producer).is_none()) return Value::none();
-  return named_of(context, context.graph[value.id()].producer, name.as_text(), false);
-}
-
-// The results of the nodes that use a value.
-Value consumers(Context& context, Value value) {
-  if (!value.is_tensor() && !value.is_none()) context.fail("{} has no users", kind_name(value));
-  if (!value.is_graph()) return Value::list({});
-  const Graph& graph = context.graph;
-  context.watched.push_back(value.id());
-  Values results;
-  for (UseId use = graph[value.id()].first_use; use != UseId::none; use = graph.next_use(use)) {
-    const NodeId user = graph.user(use);
-    context.spend(1 + graph[user].result_count);
-    for (std::uint32_t i = 0; i < graph[user].result_count; ++i) {
-      const ValueId result = graph.result(user, i);
-      if (!graph[result].omitted) results.push_back(Value::of(result));
-    }
+Value get(Context& context, std::span<const Value> arguments) {
+  if (!arguments[0].is(Kind::attributes) || !arguments[1].is(Kind::text)) {
+    context.fail("'get' takes a record and a string, not {} and {}", kind_name(arguments[0]),
+                 kind_name(arguments[1]));
   }
-  context.has_looked_around = context.has_looked_down = true;
-  return context.list(view(results));
+  return attribute_named(arguments[0], arguments[1].as_text())
+      .value_or(arguments.size() > 2 ? arguments[2] : Value::none());
+}
+
+Value stored(Context& context, Value value) {
+  value = to_tensor(context, value);
+  return value.is_unknown() ? value : Value::of(to_graph(context, value)).with(Value::stored);
+}
+
+Value new_input(Context& context, Value type) {
+  if (context.new_input == nullptr || *context.new_input != ValueId::none) {
+    context.fail("'new_input' can stand only in an 'input' declaration, and only once");
+  }
+  if (!type.is(Kind::type) && !type.is(Kind::dtype))
+    context.fail("'new_input' takes a type such as u8[1, 3], not {}", kind_name(type));
+  const ValueType made =
+      type.is(Kind::type) ? type.as_type() : ValueType{ValueType::Kind::tensor, type.as_dtype()};
+  return Value::of(*context.new_input = context.graph.add_draft_input(context.home, made));
+}
+
+Value type_name(Context& context, Value value) {
+  const Value type = dtype(context, value);
+  return type.is_unknown()
+             ? type
+             : Value::text(type.is(Kind::dtype) ? name(type.as_dtype()) : type.as_text());
 }
 
 Value opset(Context& context, std::span<const Value> arguments) {
+  if (const NodeId node = arguments.empty() ? NodeId::none : producer_of(context, arguments[0]);
+      node != NodeId::none) {
+    const Node& record = context.graph[node];
+    const auto version =
+        record.opset != 0
+            ? record.opset
+            : context.operators.opset(record.region, context.graph.op_name(record.op).domain);
+    return version ? Value::integer(*version) : Value::none();
+  }
   if (!arguments.empty() && !arguments[0].is(Kind::text)) {
     context.fail("a domain must be a string, not {}", kind_name(arguments[0]));
   }
@@ -189,7 +195,7 @@ Value convert_number(Context& context, Value number, Category wanted) {
   }
   if (wanted == Category::floating)
     return number.is(Kind::real) ? number : Value::real(number.as_real());
-  if (number.is_whole()) return Value::integer(number.as_integer());
+  if (number.is_integral()) return Value::of_wide(number.as_wide()).value_or(number);
   if (!(std::abs(number.as_real()) < 0x1p63)) {
     context.fail("{} is too large for a whole number", describe(context, number));
   }
@@ -212,8 +218,9 @@ Value convert(Context& context, Value value, Category wanted) {
 }
 
 Value absolute(Context& context, Value value) {
-  if (value.is_tensor()) return as_weak(emit(context, Word::Abs, {value}), is_weak(value));
+  if (value.is_tensor()) return as_weak(emit(context, Primitive::abs, {value}), is_weak(value));
   if (value.is(Kind::real)) return Value::real(std::abs(value.as_real()), value.noted_dtype());
+  if (value.is(Kind::large)) return value;
   const Value opposite = negative(context, value);
   if (!opposite.is_size()) return opposite;
   return value.is_whole() ? Value::integer(std::max(value.as_integer(), opposite.as_integer()))
@@ -230,7 +237,7 @@ Value square_root(Context& context, Value value) {
     value =
         to_tensor(context, value, is_plain ? weak_dtype(context, Category::floating) : DType::f32);
   }
-  return as_weak(emit(context, Word::Sqrt, {as_weak(value, false)}), is_plain);
+  return as_weak(emit(context, Primitive::sqrt, {as_weak(value, false)}), is_plain);
 }
 
 Value print(Context& context, std::span<const Value> arguments) {
@@ -256,12 +263,18 @@ Value call_builtin(Context& context, Builtin builtin, std::span<const Value> arg
     case Builtin::rank: return rank(context, first);
     case Builtin::dtype: return dtype(context, first);
     case Builtin::bytes: return bytes(context, first);
-    case Builtin::users:
-    case Builtin::is_output: return usage(context, first, builtin);
-    case Builtin::consumers: return consumers(context, first);
-    case Builtin::producer:
-    case Builtin::operands: return origin(context, first, builtin);
-    case Builtin::attribute_of: return attribute_of(context, first, arguments[1]);
+    case Builtin::users: case Builtin::is_output: case Builtin::consumers: case Builtin::producer:
+    case Builtin::operands: case Builtin::attribute_of: case Builtin::attributes_of:
+    case Builtin::results: case Builtin::yielded: case Builtin::node_name: case Builtin::value_name:
+    case Builtin::metadata: return ask_graph(context, builtin, arguments);
+    case Builtin::bit_width: case Builtin::popcount: case Builtin::trailing_zeros:
+    case Builtin::to_unsigned: case Builtin::to_signed: return ask_bits(context, builtin, arguments);
+    case Builtin::matches: return matches(context, first, arguments[1]);
+    case Builtin::get: return get(context, arguments);
+    case Builtin::stored: return stored(context, first);
+    case Builtin::new_input: return new_input(context, first);
+    case Builtin::type_name: return type_name(context, first);
+    case Builtin::target: return context.target_name.empty() ? Value::none() : Value::text(context.target_name);
     case Builtin::is_const: return Value::boolean(!first.is_none() && is_known(context, first));
     case Builtin::is_float: return has_category(context, first, Category::floating);
     case Builtin::is_int: return has_category(context, first, Category::integer);

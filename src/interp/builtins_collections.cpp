@@ -11,7 +11,7 @@ namespace {
 
 Value extreme(Context& context, bool is_max, Value a, Value b) {
   if (a.is_tensor() || b.is_tensor())
-    return promoted_call(context, is_max ? Word::Max : Word::Min, a, b);
+    return promoted_call(context, is_max ? Primitive::max : Primitive::min, a, b);
   const Truth is_less = less(context, a, b);
   if (is_less != Truth::unknown) return (is_less == Truth::yes) == is_max ? b : a;
   if (!a.is_size() || !b.is_size()) return Value::unknown();
@@ -21,33 +21,34 @@ Value extreme(Context& context, bool is_max, Value a, Value b) {
 }
 
 Value reduce_tensor(Context& context, Builtin builtin, Value tensor) {
-  const auto over_all = [&](Word word, Value operand) {
-    return emit(context, word, {as_weak(operand, false)}, {{"keepdims", Value::integer(0)}});
+  const auto over_all = [&](Primitive primitive, Value operand) {
+    return emit(context, primitive, {as_weak(operand, false)});
   };
   if (builtin == Builtin::all || builtin == Builtin::any) {
     // Counting works at every opset, and on an empty tensor.
     const bool is_all = builtin == Builtin::all;
     const Value flags =
         is_all ? logical_not(context, tensor) : cast(context, tensor, DType::boolean);
-    const Value count = over_all(Word::ReduceSum, cast(context, flags, DType::f32));
+    const Value count = over_all(Primitive::reduce_sum, cast(context, flags, DType::f32));
     const Value found = cast(context, count, DType::boolean);
     if (const auto known = plain_number(context, found)) {
       return Value::boolean((known->as_integer() != 0) != is_all);
     }
     return is_all && !found.is_unknown() ? as_weak(logical_not(context, found)) : as_weak(found);
   }
-  const Word word = builtin == Builtin::min   ? Word::ReduceMin
-                    : builtin == Builtin::max ? Word::ReduceMax
-                    : builtin == Builtin::sum ? Word::ReduceSum
-                                              : Word::ReduceProd;
-  return as_weak(over_all(word, tensor), is_weak(tensor));
+  const Primitive primitive = builtin == Builtin::min   ? Primitive::reduce_min
+                              : builtin == Builtin::max ? Primitive::reduce_max
+                              : builtin == Builtin::sum ? Primitive::reduce_sum
+                                                        : Primitive::reduce_prod;
+  return as_weak(over_all(primitive, tensor), is_weak(tensor));
 }
 
 Value quantify(Context& context, bool is_all, std::span<const Value> items) {
   std::optional<Value> staged;
   for (const Value item : items) {
     if (context.is_staged(item)) {
-      staged = staged ? logical(context, is_all ? Word::And : Word::Or, *staged, item)
+      staged = staged ? logical(context, is_all ? Primitive::logical_and : Primitive::logical_or,
+                                *staged, item)
                       : cast(context, item, DType::boolean);
       continue;
     }
@@ -93,9 +94,8 @@ Value range(Context& context, std::span<const Value> arguments) {
   if (step == 0) context.fail("a range's step cannot be 0");
   if (!start || !stop || !step) {
     for (Value& bound : bounds) bound = to_tensor(context, bound, DType::i64);
-    return as_weak(emit(context, Word::Range, bounds));
+    return as_weak(emit(context, Primitive::range, {bounds[0], bounds[1], bounds[2]}));
   }
-  __extension__ using Wide = __int128;
   const Wide span = Wide{*stop} - *start + *step - (*step > 0 ? 1 : -1);
   const std::span<Value> items =
       context.allocate(static_cast<std::size_t>(std::max<Wide>(span / *step, 0)));

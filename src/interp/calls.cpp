@@ -1,6 +1,7 @@
 // Calls of operators and functions.
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "interp/collections.hpp"
 #include "interp/convert.hpp"
 #include "interp/interpreter.hpp"
 #include "interp/invoke.hpp"
@@ -28,10 +29,7 @@ void set_by_name(Context& context, Invocation& call, std::string_view name, Valu
 }
 
 void spread_attributes(Context& context, Invocation& call, Value attributes) {
-  if (attributes.is_none()) return;
-  if (!attributes.is(Kind::attributes)) {
-    context.fail("`**` needs the attributes that a pattern bound, not {}", kind_name(attributes));
-  }
+  attributes = as_record(context, attributes);
   for (std::size_t i = 0; i < attributes.items().size(); i += 2) {
     set_by_name(context, call, attributes.items()[i].as_text(), attributes.items()[i + 1]);
   }
@@ -130,7 +128,7 @@ Value evaluate_operator_call(Context& context, Frame& frame, const Expr& expr,
   // Unpacking a call with one fixed result indexes that result: `let (n, c) = Shape(x)`.
   const bool as_list =
       (wanted_results & unpacking) != 0 ? possible_results(context, *call.op, 2) > 1 : wanted > 1;
-  if (!as_list && listed == 0) return results.front();
+  if ((!as_list && listed == 0) || call.result_count == 0) return results.front();
   return context.list(view(results).first(std::min<std::size_t>(wanted, results.size())))
       .with(Value::results);
 }
@@ -163,6 +161,15 @@ Value evaluate_function_call(Context& context, Frame& frame, const Expr& call,
 
 Value call_function(Context& context, std::uint32_t index, std::span<const Value> arguments,
                     std::uint32_t wanted_results) {
+  if (context.program.functions[index].is_cached && arguments[0].is_graph() &&
+      context.graph[arguments[0].id()].life == Life::live) {
+    return context.memo.call(index, arguments[0].id());
+  }
+  return run_function(context, index, arguments, wanted_results);
+}
+
+Value run_function(Context& context, std::uint32_t index, std::span<const Value> arguments,
+                   std::uint32_t wanted_results) {
   const Function& function = context.program.functions[index];
   if (context.calls.size() >= limits::call_depth) {
     context.fail("calls may nest at most {} deep", limits::call_depth);

@@ -188,6 +188,21 @@ RegionId open_region(Context& context) {
   return context.graph.add_region(context.region);
 }
 
+bool build_control_flow(Context& context, Primitive primitive,
+                        std::initializer_list<Value> arguments, std::size_t count,
+                        Values& results) {
+  const Scoped computes(context.computes, false);
+  const Value built = emit(context, primitive, arguments);
+  if (built.is_unknown()) return false;
+  const auto items = built.is_list() ? built.items() : std::span<const Value>(&built, 1);
+  if (items.size() != count ||
+      !std::all_of(items.begin(), items.end(), [](Value item) { return item.is_graph(); })) {
+    context.fail("the dialect's branch or loop must give {} values of the graph", count);
+  }
+  results.assign(items.begin(), items.end());
+  return true;
+}
+
 void close_region(Context& context, std::span<const Value> outputs) {
   const Scoped computes(context.computes, false);
   const Graph& graph = context.graph;
@@ -198,7 +213,7 @@ void close_region(Context& context, std::span<const Value> outputs) {
     context.spend_on_items(ids.size());
     if (graph[id].region != context.region || graph[id].producer == NodeId::none ||
         std::find(ids.begin(), ids.end(), id) != ids.end()) {
-      id = emit(context, Word::Identity, {Value::of(id)}).id();
+      id = emit(context, Primitive::identity, {Value::of(id)}).id();
     }
     context.facts.type(id);
     ids.push_back(id);

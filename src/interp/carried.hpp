@@ -34,5 +34,8 @@ Values live_values(StagedState state);
 RegionId open_region(Context& context);
 /// Ends the draft region that nodes are being added to.
 void close_region(Context& context, std::span<const Value> outputs);
+/// The `count` results of the dialect's branch or loop. False if something is unknown.
+bool build_control_flow(Context& context, Primitive primitive,
+                        std::initializer_list<Value> arguments, std::size_t count, Values& results);
 
 }  // namespace graft

@@ -30,7 +30,8 @@ Value tensor_type(Context& context, DType type, Value sizes) {
   SmallVector<Dim> shape;
   for (const Value size : sizes.is_list() ? sizes.items() : std::span<const Value>(&sizes, 1)) {
     if (size.is_list() && sizes.items().size() == 1) return tensor_type(context, type, size);
-    const Value number = plain_number(context, size).value_or(size);
+    const Value number = size.is(Kind::text) ? Value::of(context.dims.symbol(size.as_text()))
+                                             : plain_number(context, size).value_or(size);
     if (!number.is_size() && !number.is_none()) {
       context.fail("a size must be a whole number, a dimension or none, not {}", kind_name(size));
     }
@@ -42,14 +43,45 @@ Value tensor_type(Context& context, DType type, Value sizes) {
   return Value::of(made);
 }
 
-Value row(Context& context, Value tensor, Value position) {
-  const Value count = length(context, tensor);
+Value size_along(Context& context, Value tensor, int axis) {
+  if (axis == 0) return length(context, tensor);
+  const Value shape = shape_of(context, tensor);
+  if (shape.is_unknown()) return shape;
+  const int rank = static_cast<int>(shape.items().size());
+  if (axis >= rank || axis < -rank)
+    context.fail("there are too many indices for a tensor of rank {}", rank);
+  return shape.items()[axis < 0 ? axis + rank : axis];
+}
+
+// Applies `pick` to the lists that lie `axis` levels down, or that many up from the innermost.
+template <class Pick>
+Value pick_in_rows(Context& context, Value list, int axis, const Pick& pick) {
+  const Nested nested(context);
+  if (axis < 0) {
+    for (Value row = list; row.is_list(); row = row.items().empty() ? Value() : row.items().front())
+      ++axis;
+    if (axis < 0) context.fail("there are too many indices for this list");
+  }
+  if (axis == 0) return pick(list, 0);
+  const std::span<Value> rows = context.allocate(list.items().size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i] = pick(list.items()[i], axis - 1);
+    if (rows[i].is_unknown()) return rows[i];
+  }
+  return Value::list(rows);
+}
+
+Value row(Context& context, Value tensor, Value position, int axis = 0) {
+  const Value count = size_along(context, tensor, axis);
   const auto fixed = position.is_tensor() && context.rank(position) != 0
                          ? std::nullopt
                          : whole_number(context, position, "an index");
   if (fixed && count.is_whole()) checked_position(context, *fixed, count.as_integer());
-  const Word word = context.is_sequence(tensor) ? Word::SequenceAt : Word::Gather;
-  return as_weak(emit(context, word, {as_weak(tensor, false), position}), is_weak(tensor));
+  const Value whole = as_weak(tensor, false);
+  return as_weak(context.is_sequence(tensor)
+                     ? emit(context, Primitive::sequence_at, {whole, position})
+                     : emit(context, Primitive::gather, {whole, position, Value::integer(axis)}),
+                 is_weak(tensor));
 }
 
 Value list_item(Context& context, Value list, Value position) {
@@ -110,7 +142,7 @@ Value length(Context& context, Value collection) {
       if (shortest.is_unknown() || count.is_unknown()) return Value::unknown();
       shortest = shortest.is_size() && count.is_size()
                      ? Value::of(context.dims.min(shortest.as_dim(), count.as_dim()))
-                     : promoted_call(context, Word::Min, shortest, count);
+                     : promoted_call(context, Primitive::min, shortest, count);
     }
     return shortest;
   }
@@ -120,12 +152,12 @@ Value length(Context& context, Value collection) {
     if (known != nullptr) return Value::count(known->items().size());
     const DimList count = context.facts.type(collection.id()).elements;
     if (!count.empty() && count[0].is_fixed()) return Value::of(count[0]);
-    return as_weak(emit(context, Word::SequenceLength, {collection}));
+    return as_weak(emit(context, Primitive::sequence_length, {collection}));
   }
   const Value shape = shape_of(context, collection);
   if (shape.is_unknown()) {
-    const Value sizes = emit(context, Word::Shape, {collection});
-    return as_weak(emit(context, Word::Gather, {sizes, Value::integer(0)}));
+    const Value sizes = emit(context, Primitive::shape, {collection});
+    return as_weak(emit(context, Primitive::gather, {sizes, Value::integer(0), Value::integer(0)}));
   }
   if (shape.items().empty()) context.fail("a tensor of rank 0 has no length");
   return shape.items().front();
@@ -134,6 +166,12 @@ Value length(Context& context, Value collection) {
 std::optional<std::span<const Value>> fixed_items(Context& context, Value collection) {
   if (collection.is_list()) return collection.items();
   if (collection.is(Kind::opaque)) return std::nullopt;
+  if (collection.is(Kind::attributes)) {
+    const std::span<Value> pairs = context.allocate(collection.items().size() / 2);
+    for (std::size_t i = 0; i < pairs.size(); ++i)
+      pairs[i] = Value::list(collection.items().subspan(2 * i, 2));
+    return pairs;
+  }
   if (!collection.is_tensor() && !collection.is(Kind::zipped)) {
     context.fail("expected a list or a tensor, and found {}", kind_name(collection));
   }
@@ -148,22 +186,37 @@ std::optional<std::span<const Value>> fixed_items(Context& context, Value collec
   return items;
 }
 
-Value index(Context& context, Value collection, Value position) {
+Value index(Context& context, Value collection, Value position, int axis) {
   if (collection.is(Kind::dtype)) return tensor_type(context, collection.as_dtype(), position);
   if (collection.is(Kind::opaque) || position.is(Kind::opaque)) return Value::unknown();
   if (collection.is(Kind::attributes) && position.is(Kind::text)) {
     const auto found = attribute_named(collection, position.as_text());
-    if (!found) context.fail("there is no attribute '{}'", printable(position.as_text()));
-    return *found;
+    if (found) return *found;
+    context.fail("there is no attribute or field '{}' in {}", printable(position.as_text()),
+                 describe(context, collection));
+  }
+  if (position.is(Kind::text)) {
+    context.fail("{} has no field '{}'{}", kind_name(collection), printable(position.as_text()),
+                 collection.is_tensor() ? "; its properties are functions, as in 'shape(x)'" : "");
+  }
+  if (collection.is_list() && axis != 0) {
+    return pick_in_rows(context, collection, axis,
+                        [&](Value row, int inner) { return index(context, row, position, inner); });
   }
   if (collection.is_list()) return list_item(context, collection, position);
   if (collection.is(Kind::zipped)) return zipped_item(context, collection, position);
   if (!collection.is_tensor()) context.fail("cannot index {}", kind_name(collection));
-  return row(context, collection, position.is_list() ? to_tensor(context, position) : position);
+  return row(context, collection, position.is_list() ? to_tensor(context, position) : position,
+             axis);
 }
 
-Value slice(Context& context, Value collection, Value start, Value stop, Value step) {
+Value slice(Context& context, Value collection, Value start, Value stop, Value step, int axis) {
   if (collection.is(Kind::opaque)) return Value::unknown();
+  if (collection.is_list() && axis != 0) {
+    return pick_in_rows(context, collection, axis, [&](Value row, int inner) {
+      return slice(context, row, start, stop, step, inner);
+    });
+  }
   const auto stride = step.is_none() ? 1 : whole_number(context, step, "a slice's step");
   if (!stride) return Value::unknown();
   if (*stride == 0) context.fail("a slice's step cannot be 0");
@@ -177,20 +230,71 @@ Value slice(Context& context, Value collection, Value start, Value stop, Value s
     return to_tensor(context, context.list({bound.is_none() ? Value::integer(usual) : bound}),
                      DType::i64);
   };
+  if (axis != 0) size_along(context, collection, axis);  // This reports an axis that is not there.
   const bool forwards = *stride > 0;
   const Value sliced =
-      emit(context, Word::Slice,
+      emit(context, Primitive::slice,
            {as_weak(collection, false), listed(start, forwards ? 0 : -1),
-            listed(stop, forwards ? Limits::max() : Limits::min()), listed(Value::none(), 0),
+            listed(stop, forwards ? Limits::max() : Limits::min()), listed(Value::none(), axis),
             *stride == 1 ? Value::none() : listed(step, 1)});
   return as_weak(sliced, is_weak(collection));
+}
+
+Value concatenate(Context& context, Value a, Value b) {
+  const auto front = a.items(), back = b.items();
+  const std::size_t count = front.size() + back.size();
+  // The first to extend a padded list takes the room beside it, and any other copies.
+  const auto has_room = [](Value list, const Value* from, std::ptrdiff_t step, std::size_t wanted) {
+    for (; list.has(Value::padded) && wanted > 0 && from->is(Kind::unset); from += step) --wanted;
+    return list.has(Value::padded) && wanted == 0;
+  };
+  Value* items = nullptr;
+  if (count <= limits::list_length && front.size() >= back.size() &&
+      has_room(a, front.data() + front.size(), 1, back.size())) {
+    items = const_cast<Value*>(front.data());
+    context.spend_on_items(back.size());
+    std::copy(back.begin(), back.end(), items + front.size());
+  } else if (count <= limits::list_length && b.has(Value::padded) &&
+             has_room(b, back.data() - 1, -1, front.size())) {
+    items = const_cast<Value*>(back.data()) - front.size();
+    context.spend_on_items(front.size());
+    std::copy(front.begin(), front.end(), items);
+  } else {
+    constexpr std::size_t shortest_padded = 16;
+    const std::size_t padding =
+        count < shortest_padded || count > limits::list_length / 2 ? 0 : count / 2;
+    const std::span<Value> room = context.allocate(count + 2 * padding);
+    items = room.data() + padding;
+    std::fill(room.data(), items, Value());
+    std::fill(std::copy(back.begin(), back.end(), std::copy(front.begin(), front.end(), items)),
+              room.data() + room.size(), Value());
+    if (padding == 0) return Value::list(room);
+    room.front() = room.back() = Value::none();
+  }
+  return Value::list({items, count}).with(Value::padded);
+}
+
+Value as_record(Context& context, Value value) {
+  if (value.is(Kind::attributes)) return value;
+  const auto is_field = [](Value pair) {
+    return pair.is_list() && pair.items().size() == 2 && pair.items()[0].is(Kind::text);
+  };
+  const auto pairs = value.is_list() ? value.items() : std::span<const Value>();
+  if (!value.is_none() &&
+      (!value.is_list() || !std::all_of(pairs.begin(), pairs.end(), is_field))) {
+    context.fail("`**` needs attributes, a record or a list of (name, value) pairs, not {}",
+                 kind_name(value));
+  }
+  const std::span<Value> fields = context.allocate(2 * pairs.size());
+  for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = pairs[i / 2].items()[i % 2];
+  return Value::list(fields, Kind::attributes);
 }
 
 Value append(Context& context, Value list, Value item) {
   if (list.is_graph() && context.is_sequence(list)) {
     const Value tensor =
         item.is_tensor() && !is_weak(item) ? item : to_tensor(context, item, context.dtype(list));
-    return as_weak(emit(context, Word::SequenceInsert, {as_weak(list, false), tensor}),
+    return as_weak(emit(context, Primitive::sequence_insert, {as_weak(list, false), tensor}),
                    is_weak(list));
   }
   if (!list.is_list()) context.fail("cannot append to {}", kind_name(list));
@@ -219,7 +323,7 @@ Value pop(Context& context, Value& list) {
   if (list.is_list() && list.items().empty()) context.fail("cannot pop from an empty list");
   const Value last = index(context, list, Value::integer(-1));
   if (!list.is_list()) {
-    list = as_weak(emit(context, Word::SequenceErase, {as_weak(list, false)}), is_weak(list));
+    list = as_weak(emit(context, Primitive::sequence_erase, {as_weak(list, false)}), is_weak(list));
     return last;
   }
   const auto rest = list.items().first(list.items().size() - 1);

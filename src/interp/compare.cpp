@@ -12,6 +12,7 @@ using Kind = Value::Kind;
 
 // A long double holds every i64 and every double.
 long double exact(Value number) {
+  if (number.is(Kind::large)) return static_cast<std::uint64_t>(number.as_integer());
   return number.is_whole() ? static_cast<long double>(number.as_integer()) : number.as_real();
 }
 
@@ -83,8 +84,8 @@ std::optional<Value> plain_like(Context& context, Value tensor, Value plain) {
 }
 
 Truth equal_sizes(Context& context, Value a, Value b) {
-  if (a.is(Kind::real)) std::swap(a, b);
-  if (b.is(Kind::real)) {
+  if (!a.is_size()) std::swap(a, b);
+  if (!b.is_size()) {
     const double number = b.as_real();
     if (number != std::floor(number) || std::abs(number) >= 0x1p62) return Truth::no;
     b = Value::integer(static_cast<std::int64_t>(number));
@@ -107,7 +108,8 @@ Truth less_lists(Context& context, Value a, Value b, bool or_equal) {
 
 // Such a comparison would be false for ever, and its rule would silently never fire.
 void refuse_quoted_name(Context& context, Value named, Value text) {
-  if (text.is(Kind::text) && (named.is(Kind::op) || named.is(Kind::dtype))) {
+  if (text.is(Kind::text) &&
+      (named.is(Kind::op) || named.is(Kind::dtype) || named.is(Kind::host_type))) {
     context.fail("{} never equals a string: write its name without quotes", kind_name(named));
   }
 }
@@ -116,7 +118,7 @@ Truth less_sizes(Context& context, Value a, Value b, bool or_equal) {
   if (or_equal) return negate(less_sizes(context, b, a, false));
   // Against a whole number, d < 2.5 is d < 3, and 2.5 < d is 2 < d.
   const auto whole = [](Value number, bool round_up) {
-    if (!number.is(Kind::real)) return number.as_dim();
+    if (number.is_size()) return number.as_dim();
     const double bound = round_up ? std::ceil(number.as_real()) : std::floor(number.as_real());
     return std::abs(bound) < 0x1p62 ? Dim(static_cast<std::int64_t>(bound)) : Dim();
   };
@@ -159,7 +161,7 @@ Truth equal(Context& context, Value a, Value b) {
     refuse_quoted_name(context, b, a);
     return Truth::no;
   }
-  if (a.is(Kind::text)) return to_truth(compare_texts(context, a, b) == 0);
+  if (a.is(Kind::text) || a.is(Kind::host_type)) return to_truth(compare_texts(context, a, b) == 0);
   if (a.is(Kind::attributes)) return equal_attributes(context, a, b);
   if (!a.is_list()) return Truth::no;
   return all_pairs(context, a, b, [&](Value x, Value y) { return equal(context, x, y); });

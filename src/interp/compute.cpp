@@ -8,8 +8,18 @@
 #include "interp/interpreter.hpp"
 #include "interp/invoke.hpp"
 #include "interp/materialize.hpp"
+#include "program/library.hpp"
 
 namespace graft {
+/// A run over the dialect whose operators another borrows.
+struct Lender {
+  explicit Lender(const Pack& pack)
+      : host(pack.dialect().library().make_host()), context(pack, *host) {}
+
+  std::unique_ptr<Host> host;
+  Context context;
+};
+
 namespace {
 
 /// The values of the regions that are running, innermost first.
@@ -28,12 +38,14 @@ class Budget final : public Computation {
       : context_(context), scope_(scope), operand_bytes_(operand_bytes) {}
 
   std::size_t byte_limit() const override {
-    if (!context_.is_folding) return limits::scratch_bytes;
+    if (!context_.is_folding) return context_.tensor_byte_limit();
     return std::clamp(limits::result_growth * operand_bytes_, limits::small_result_bytes,
                       context_.tensor_byte_limit());
   }
   bool is_folding() const override { return context_.is_folding; }
   bool spend(std::uint64_t steps) override {
+    // Whoever runs a graph on values bounds that work, and a definition is one step of it.
+    if (!context_.is_folding && context_.only_computes) return true;
     if (steps > limits::arithmetic_steps - context_.arithmetic_steps) return false;
     context_.arithmetic_steps += steps;
     context_.steps = std::max<std::uint64_t>(context_.steps, 1);  // there is scratch to free
@@ -55,19 +67,11 @@ bool compute_by_definition(Context& context, const Invocation& call, const Form&
   if (op.declaration->definition == no_index || agrees(context, call, form) != Truth::yes) {
     return false;
   }
-  Values arguments;
-  for (std::uint32_t i = 0; i < op.parameters.size(); ++i) {
-    const Value value = argument_of(context, call, i);
-    arguments.push_back(value.is_none() ? default_of(context, call, form, i) : value);
-    if (arguments.back().is_unknown()) return false;
-  }
-  arguments.push_back(Value::integer(call.result_count));
-
   Value defined;
   try {
     const Scoped range(context.range, context.range);
     const Scoped only(context.only_computes, true);
-    defined = call_function(context, op.declaration->definition, view(arguments));
+    defined = run_definition(context, call, form);
   } catch (const Refusal&) {
     return false;
   } catch (const Error&) {
@@ -82,13 +86,23 @@ bool compute_by_definition(Context& context, const Invocation& call, const Form&
   return true;
 }
 
-// These take no longer for a larger operand.
-bool only_picks(const Operator& op) {
-  constexpr std::string_view names[] = {"Gather",     "Identity",       "Reshape",
-                                        "SequenceAt", "SequenceLength", "Shape",
-                                        "Size",       "Slice",          "Unsqueeze"};
-  return op.name.domain.empty() &&
-         std::find(std::begin(names), std::end(names), op.name.name) != std::end(names);
+// The lender's program has the same operators and parameters, at the same indices.
+bool compute_borrowed(Context& context, Invocation call, std::span<Tensor> results) {
+  if (!context.lender)
+    context.lender = std::make_shared<Lender>(context.pack.dialect().library().lender_pack.value());
+  Context& lender = context.lender->context;
+  lender.is_folding = context.is_folding;
+  lender.begin(RegionId{0});
+  call.op = &lender.operators.declared(call.op->index);
+  const auto detach = [&](Value& value) {
+    if (const Tensor* tensor = context.known_tensor(value)) value = Value::of(tensor);
+  };
+  for (Value& input : call.inputs) detach(input);
+  for (NamedValue& attribute : call.attributes) detach(attribute.value);
+  Values values;
+  if (!compute(lender, call, values)) return false;
+  for (std::size_t i = 0; i < results.size(); ++i) results[i] = values[i].as_tensor();
+  return true;
 }
 
 // Counts the elements of a call whose operands are known. False if they are too many.
@@ -98,7 +112,8 @@ bool may_read(Context& context, const Invocation& call) {
   for (const Value input : call.inputs) {
     const Tensor* tensor = context.known_tensor(input);
     if (tensor == nullptr) continue;
-    if (input.is_graph() && context.is_given(input.id())) weight_bytes += tensor->byte_size();
+    if (!context.is_folding || (input.is_graph() && context.is_given(input.id())))
+      weight_bytes += tensor->byte_size();
     elements += static_cast<std::uint64_t>(tensor->size());
   }
   for (const NamedValue& attribute : call.attributes) {
@@ -106,7 +121,8 @@ bool may_read(Context& context, const Invocation& call) {
       weight_bytes += tensor->byte_size();
   }
   context.note_weights(weight_bytes);
-  if (only_picks(*call.op)) elements = 0;
+  if (!context.is_folding && context.only_computes) return true;
+  if (call.op->has(Trait::selecting)) elements = 0;
   if (context.tensor_elements + elements > limits::tensor_elements + context.weight_allowance())
     return false;
   context.tensor_elements += elements;
@@ -126,7 +142,10 @@ bool compute_tensors(Context& context, const Invocation& call, const Scope* scop
     if (tensor != nullptr) operand_bytes += tensor->byte_size();
   }
   const Form form = call.own_meaning ? context.operators.form(*call.op, context.region) : op.newest;
-  if (!form) return false;
+  if (!form || op.has(Trait::reads) || op.has(Trait::writes) ||
+      (context.is_folding && op.has(Trait::unfoldable)))
+    return false;
+  if (op.declaration->is_borrowed) return compute_borrowed(context, call, results);
 
   SmallVector<Attribute, 4> attributes;
   for (const NamedValue& attribute : call.attributes) {
@@ -219,6 +238,17 @@ std::optional<std::vector<Tensor>> run_scoped(Context& context, RegionId region,
 }
 
 }  // namespace
+
+Value run_definition(Context& context, const Invocation& call, const Form& form) {
+  Values arguments;
+  for (std::uint32_t i = 0; i < call.op->parameters.size(); ++i) {
+    const Value value = argument_of(context, call, i);
+    arguments.push_back(value.is_none() ? default_of(context, call, form, i) : value);
+    if (arguments.back().is_unknown()) return arguments.back();
+  }
+  arguments.push_back(Value::integer(call.result_count));
+  return call_function(context, call.op->declaration->definition, view(arguments));
+}
 
 bool compute(Context& context, const Invocation& call, Values& results) {
   SmallVector<Tensor, 2> tensors(call.result_count);

@@ -1,26 +1,39 @@
 #include "interp/context.hpp"
 
 namespace graft {
-namespace {
+TemporaryScope::TemporaryScope(Context& context)
+    : context_(context),
+      start_(context.start, context.graph.mark()),
+      arena_(context.arena.mark()),
+      params_(context.params.begin(), context.params.end()),
+      witnesses_(context.witnesses.size()),
+      watched_(context.watched.size()),
+      tensors_(context.tensors_.size()),
+      tensor_bytes_(context.tensor_bytes_) {}
 
-constexpr std::string_view word_names[] = {
-#define GRAFT_WORD(name) #name,
-    GRAFT_VOCABULARY(GRAFT_WORD)
-#undef GRAFT_WORD
-};
+TemporaryScope::~TemporaryScope() {
+  std::fill(std::copy(params_.begin(), params_.end(), context_.params.begin()),
+            context_.params.end(), Value());
+  context_.witnesses.resize(witnesses_);
+  context_.watched.resize(watched_);
+  context_.roll_back();
+  context_.arena.roll_back(arena_);
+  context_.tensors_.resize(tensors_);
+  context_.tensor_bytes_ = tensor_bytes_;
+}
 
-}  // namespace
-
-Context::Context(const Pack& pack, Host& host)
+Context::Context(const Pack& pack, Host& host, Facts* shared_facts)
     : pack(pack),
       program(pack.program()),
       host(host),
       graph(host.graph()),
       dims(graph.dims()),
       operators(program, graph),
-      facts(*this),
+      facts(shared_facts != nullptr ? *shared_facts : own_facts_),
+      memo(*this),
       param_places_(program.params.size(), no_index),
-      given_values_(graph.value_count()) {
+      given_values_(graph.value_count()),
+      own_facts_(*this) {
   start = graph.mark();
 }
 
@@ -105,15 +118,10 @@ bool Context::is_sequence(Value value) {
   return value.is_graph() && facts.type(value.id()).kind == ValueType::Kind::sequence;
 }
 
-Operator& Context::word(Word word) {
-  Operator*& op = words_[static_cast<std::size_t>(word)];
-  if (op == nullptr) {
-    const std::string_view name = word_names[static_cast<std::size_t>(word)];
-    const auto index = program.find_operator("", name);
-    if (!index) fail("this needs the operator {}, which the host does not declare", name);
-    op = &operators.declared(*index);
-  }
-  return *op;
+Value Context::element_type(Value value) {
+  if (!value.is_tensor() || is_sequence(value)) return Value::unknown();
+  const char* own = is_staged(value) ? facts.type(value.id()).host_type : nullptr;
+  return own != nullptr ? Value::host_type(own) : Value::of(dtype(value));
 }
 
 // The next step reports the limit, so that this failure keeps its own message.
@@ -128,7 +136,7 @@ void Context::charge_unwinding() const {
 
 void Context::refuse(std::string reason) const {
   charge_unwinding();
-  throw Refusal{std::move(reason), range};
+  throw Refusal{std::move(reason), blamed_range()};
 }
 
 void Context::fail(std::string message) const {
@@ -139,7 +147,7 @@ void Context::fail(std::string message) const {
     charge_failure(place.end / scanned_per_step);
     return program.locate(place);
   };
-  Diagnostic diagnostic{.message = std::move(message), .location = locate(range)};
+  Diagnostic diagnostic{.message = std::move(message), .location = locate(blamed_range())};
   constexpr std::size_t shown_at_each_end = 5;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const std::size_t outer = calls.size() - 1 - i;

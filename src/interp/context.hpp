@@ -17,6 +17,7 @@
 #include "base/arena.hpp"
 #include "base/limits.hpp"
 #include "interp/facts.hpp"
+#include "interp/memo.hpp"
 #include "interp/operator_table.hpp"
 #include "interp/value.hpp"
 #include "program/program.hpp"
@@ -45,30 +46,17 @@ struct Refusal {
   SourceRange range;
 };
 
-/// The operators that infix sugar, promotion, dimensions and control flow turn into. A host that
-/// declares none of them can still use the rest of the language.
-// clang-format off
-#define GRAFT_VOCABULARY(X)                                                                       \
-  X(Abs) X(Add) X(And) X(Cast) X(Concat) X(Div) X(Equal) X(Floor) X(Gather) X(Greater)            \
-  X(GreaterOrEqual) X(Identity) X(If) X(Less) X(LessOrEqual) X(Loop) X(Max) X(Min) X(Mod) X(Mul)  \
-  X(Neg) X(Not) X(Or) X(Pow) X(Range) X(ReduceMax) X(ReduceMin) X(ReduceProd) X(ReduceSum)        \
-  X(Reshape) X(SequenceAt) X(SequenceConstruct) X(SequenceEmpty) X(SequenceErase)                 \
-  X(SequenceInsert) X(SequenceLength) X(Shape) X(Size) X(Slice) X(Sqrt) X(Sub) X(Unsqueeze) X(Where)
-enum class Word : std::uint8_t {
-#define GRAFT_WORD(name) name,
-  GRAFT_VOCABULARY(GRAFT_WORD) count
-#undef GRAFT_WORD
-};
-// clang-format on
-
 struct MatchedNode {
   NodeId node;
   bool shared;
+  bool is_repeated =
+      false;  // It was matched by a member of a run, or by a pattern's use of itself.
 };
 
 class Context {
  public:
-  Context(const Pack& pack, Host& host);
+  /// Two contexts that work on one graph at once must have the same facts.
+  Context(const Pack& pack, Host& host, Facts* shared_facts = nullptr);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
@@ -121,8 +109,8 @@ class Context {
   }
   std::optional<int> rank(Value value);
   bool is_sequence(Value value);
-  /// Fails if the host does not declare it.
-  Operator& word(Word word);
+  /// A tensor's element type or the host's own type of a value; unknown for anything else.
+  Value element_type(Value value);
 
   void spend(std::uint64_t count = 1) {
     if ((steps += count) > limits::evaluation_steps) fail_steps();
@@ -149,7 +137,10 @@ class Context {
   Graph& graph;
   DimTable& dims;
   OperatorTable operators;
-  Facts facts;
+  Facts& facts;
+  Memo memo;
+  std::string_view target_name;           // of RunOptions::target
+  std::shared_ptr<struct Lender> lender;  // made when a borrowed operator is first computed
   std::function<void(std::string_view)> print;
   std::uint64_t edits = 0;  // counts the committed changes to the graph
   /// False while a test builds its input, node for node.
@@ -170,7 +161,9 @@ class Context {
   RegionId home = RegionId::none;    // the root's region, where new constants go
   RegionId region = RegionId::none;  // where new nodes go
   SourceRange range;                 // what is being evaluated
-  SourceRange unknown_range;         // what was last found to be unknown
+  SourceRange lowered_range;     // While a dialect's `lower` runs, its faults are reported here.
+  ValueId* new_input = nullptr;  // While an input is restated, `new_input` leaves its value here.
+  SourceRange unknown_range;     // what was last found to be unknown
   std::vector<CallSite> calls;
   std::vector<ValueId> witnesses;  // values whose sizes or elements were read
   std::vector<ValueId> watched;    // values whose users were counted
@@ -187,7 +180,12 @@ class Context {
   std::size_t place_of_param(std::uint32_t index);
 
  private:
+  friend class TemporaryScope;
+
   static constexpr std::size_t items_per_step = 16;
+  SourceRange blamed_range() const {
+    return lowered_range.source != no_index ? lowered_range : range;
+  }
   bool has_grown() const {
     return graph.value_count() != start.values || graph.node_count() != start.nodes ||
            graph.region_count() != start.regions;
@@ -203,7 +201,7 @@ class Context {
   std::size_t tensor_bytes_ = 0;
   std::size_t largest_input_ = 0;  // over the whole run
   std::uint32_t given_values_;
-  Operator* words_[static_cast<std::size_t>(Word::count)] = {};
+  Facts own_facts_;
 };
 
 /// Sets a variable until the end of a scope.
@@ -219,6 +217,22 @@ class Scoped {
  private:
   T& variable_;
   T old_;
+};
+
+/// At its end, the attempt forgets the drafts, lists and tensors that were made, and what was read.
+class TemporaryScope {
+ public:
+  explicit TemporaryScope(Context& context);
+  TemporaryScope(const TemporaryScope&) = delete;
+  TemporaryScope& operator=(const TemporaryScope&) = delete;
+  ~TemporaryScope();
+
+ private:
+  Context& context_;
+  Scoped<Graph::Mark> start_;
+  Arena::Mark arena_;
+  Values params_;
+  std::size_t witnesses_, watched_, tensors_, tensor_bytes_;
 };
 
 }  // namespace graft

@@ -61,7 +61,7 @@ bool flatten(Context& context, Value plain, std::span<const std::int64_t> shape,
 }
 
 void store(Context& context, Tensor& tensor, std::int64_t index, Value number) {
-  if (number.is_whole()) {
+  if (number.is_whole() || (number.is_integral() && tensor.dtype() == DType::u64)) {
     tensor.set_integer(index, number.as_integer());
   } else {
     tensor.set_real(index, number.as_real());
@@ -89,8 +89,8 @@ Value element(const Tensor& tensor, std::int64_t index) {
   if (category(type) == Category::floating) return Value::real(tensor.real(index), type);
   const std::int64_t number = tensor.integer(index);
   if (type == DType::boolean) return Value::boolean(number != 0);
-  return type == DType::u64 && number < 0 ? Value::real(tensor.real(index))
-                                          : Value::integer(number);
+  return Value::of_wide(type == DType::u64 ? Wide{static_cast<std::uint64_t>(number)} : number)
+      .value_or(Value());
 }
 
 std::optional<Value> plain_number(Context& context, Value value) {
@@ -146,7 +146,7 @@ std::optional<Value> attribute_named(Value attributes, std::string_view name) {
 Category plain_category(Context& context, Value plain) {
   if (plain.is_tensor()) return category(context.dtype(plain));
   if (plain.is(Kind::boolean)) return Category::boolean;
-  if (plain.is_size()) return Category::integer;
+  if (plain.is_size() || plain.is_integral()) return Category::integer;
   if (plain.is(Kind::real)) return Category::floating;
   if (!plain.is_list()) return Category::other;
   const Nested nested(context);

@@ -59,6 +59,10 @@ std::string describe_at(Context& context, Value value, int level) {
       return value.as_integer() != 0 ? "true" : "false";
     case Kind::integer:
       return std::to_string(value.as_integer());
+    case Kind::large:
+      return std::to_string(static_cast<std::uint64_t>(value.as_integer()));
+    case Kind::host_type:
+      return printable(value.as_text());
     case Kind::real:
       return describe_real(value);
     case Kind::dim:
@@ -81,6 +85,9 @@ std::string describe_at(Context& context, Value value, int level) {
     case Kind::graph:
       return describe_tensor(context, value, level);
     case Kind::node:
+      if (value.as_node() == NodeId::none) return "erase";
+      if (context.graph[value.as_node()].life == Life::draft)
+        return describe_at(context, Value::of(&context.operators.of(value.as_node())), level);
       return printable(context.host.node_name(value.as_node()));
     default:
       return std::string(kind_name(value));
@@ -97,6 +104,8 @@ std::string_view kind_name(Value value) {
     case Kind::none: return "none";
     case Kind::boolean: return "a boolean";
     case Kind::integer: return "a whole number";
+    case Kind::large: return "a whole number from 2^63 up";
+    case Kind::host_type: return "a type";
     case Kind::real: return "a float";
     case Kind::dim: return "a dimension";
     case Kind::text: return "a string";
@@ -104,7 +113,7 @@ std::string_view kind_name(Value value) {
     case Kind::type: return "a tensor type";
     case Kind::op: return "an operator";
     case Kind::list: return "a list";
-    case Kind::attributes: return "a set of attributes";
+    case Kind::attributes: return "a record";
     case Kind::zipped: return "a zip of graph values";
     case Kind::tensor:
     case Kind::graph: return "a tensor";

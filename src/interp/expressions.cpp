@@ -13,6 +13,24 @@ namespace {
 using Kind = Value::Kind;
 using Clauses = std::span<const CallArgument>;
 
+bool add_item(Context& context, const CallArgument& argument, Value value, Values& values) {
+  if (value.is_unknown()) return false;
+  if (argument.kind != CallArgument::Kind::spread) {
+    if (values.size() >= Values::static_capacity) context.spend();
+    values.push_back(value);
+    return true;
+  }
+  context.range = context.program.expressions[argument.value].range;
+  const auto items = fixed_items(context, value);
+  if (!items) return false;
+  if (values.size() + items->size() > limits::list_length) {
+    context.allocate(values.size() + items->size());  // This reports the limit.
+  }
+  context.spend_on_items(items->size());
+  values.insert(values.end(), items->begin(), items->end());
+  return true;
+}
+
 Value evaluate_param(Context& context, std::uint32_t index) {
   const std::size_t place = context.place_of_param(index);
   if (context.params[place].is(Kind::unset)) {
@@ -25,12 +43,58 @@ Value evaluate_param(Context& context, std::uint32_t index) {
 }
 
 Value evaluate_list(Context& context, Frame& frame, const Expr& expr) {
-  Values items;
+  Value list = Value::list({});
+  Values items;  // those that follow `list`
   for (const CallArgument& item : part(context.program.arguments, expr.items)) {
-    if (!evaluate_item(context, frame, item, items)) return Value::unknown();
+    const Value value = evaluate(context, frame, item.value);
+    // A long list that is spread may be able to grow where it lies.
+    constexpr std::size_t longest_copied = 16;
+    const bool is_spread = item.kind == CallArgument::Kind::spread;
+    if (is_spread && list.items().empty() && value.is_list() &&
+        value.items().size() > longest_copied) {
+      list = concatenate(context, Value::list(view(items)), value);
+      items.clear();
+    } else if (!add_item(context, item, value, items)) {
+      return Value::unknown();
+    }
   }
   context.range = expr.range;
-  return context.list(view(items));
+  return list.items().empty() ? context.list(view(items))
+                              : concatenate(context, list, Value::list(view(items)));
+}
+
+// A later field takes the place of an earlier one of its name.
+Value evaluate_record(Context& context, Frame& frame, const Expr& expr) {
+  Values fields;
+  const auto set = [&](Value name, Value value) {
+    context.spend_on_items(fields.size());
+    std::size_t i = 0;
+    while (i < fields.size() && fields[i].as_text() != name.as_text()) i += 2;
+    if (i == fields.size()) fields.insert(fields.end(), {name, value});
+    fields[i + 1] = value;
+  };
+  for (const CallArgument& item : part(context.program.arguments, expr.items)) {
+    const Value value = evaluate(context, frame, item.value);
+    if (value.is_unknown()) return value;
+    if (item.kind == CallArgument::Kind::named) {
+      set(Value::text(context.program[item.name]), value);
+      continue;
+    }
+    context.range = context.program.expressions[item.value].range;
+    const auto more = as_record(context, value).items();
+    for (std::size_t i = 0; i < more.size(); i += 2) set(more[i], more[i + 1]);
+  }
+  return Value::list(context.list(view(fields)).items(), Kind::attributes);
+}
+
+Value operators_with(Context& context, std::uint8_t trait) {
+  Values operators;
+  for (const std::uint32_t op : context.program.operator_order) {
+    if (context.program.operators[op].has(Trait{trait}))
+      operators.push_back(Value::of(&context.operators.declared(op)));
+  }
+  context.spend_on_items(context.program.operators.size());
+  return context.list(view(operators));
 }
 
 // Appends to `list` an element for each way through `clauses`.
@@ -79,7 +143,10 @@ Value connect(Context& context, SourceRange range, bool is_and, Value left, Righ
   }
   const Value right = evaluate_right();
   context.range = range;
-  return right.is_unknown() ? right : logical(context, is_and ? Word::And : Word::Or, left, right);
+  return right.is_unknown()
+             ? right
+             : logical(context, is_and ? Primitive::logical_and : Primitive::logical_or, left,
+                       right);
 }
 
 Value compare_chain(Context& context, Frame& frame, const Expr& expr, Value left, Clauses rest) {
@@ -121,7 +188,8 @@ Value evaluate_slice(Context& context, Frame& frame, const Expr& expr, Value sub
     if (bounds[i].is_unknown()) return bounds[i];
   }
   context.range = expr.range;
-  return slice(context, subject, bounds[0], bounds[1], bounds[2]);
+  return slice(context, subject, bounds[0], bounds[1], bounds[2],
+               static_cast<std::int8_t>(expr.code));
 }
 
 Value evaluate_with_operand(Context& context, Frame& frame, const Expr& expr,
@@ -135,6 +203,8 @@ Value evaluate_with_operand(Context& context, Frame& frame, const Expr& expr,
   switch (expr.kind) {
     case ExprKind::negate:
       return negative(context, first);
+    case ExprKind::invert:
+      return inverted(context, first);
     case ExprKind::logical_not:
       return logical_not(context, first);
     case ExprKind::logical_and:
@@ -151,12 +221,19 @@ Value evaluate_with_operand(Context& context, Frame& frame, const Expr& expr,
     default:
       break;
   }
+  const Expr& right = context.program.expressions[expr.b];
+  const auto op = static_cast<BinaryOp>(expr.code);
+  if (right.kind == ExprKind::trait && expr.kind == ExprKind::binary && op >= BinaryOp::in &&
+      (first.is(Kind::op) || first.is_none())) {
+    return Value::boolean((!first.is_none() && first.as_operator().has(Trait{right.code})) ==
+                          (op == BinaryOp::in));
+  }
   const Value second = evaluate(context, frame, expr.b);
   if (second.is_unknown()) return second;
   context.range = expr.range;
   return expr.kind == ExprKind::index
-             ? index(context, first, second)
-             : binary(context, static_cast<BinaryOp>(expr.code), first, second);
+             ? index(context, first, second, static_cast<std::int8_t>(expr.code))
+             : binary(context, op, first, second);
 }
 
 Value evaluate_compound(Context& context, Frame& frame, const Expr& expr, std::uint32_t wanted) {
@@ -167,6 +244,12 @@ Value evaluate_compound(Context& context, Frame& frame, const Expr& expr, std::u
       return Value::of(&context.operators.declared(expr.a));
     case ExprKind::list:
       return evaluate_list(context, frame, expr);
+    case ExprKind::record:
+      return evaluate_record(context, frame, expr);
+    case ExprKind::trait:
+      return operators_with(context, expr.code);
+    case ExprKind::erase:
+      return Value::of(NodeId::none);
     case ExprKind::comprehension:
       return evaluate_comprehension(context, frame, expr);
     case ExprKind::call_operator:
@@ -200,22 +283,7 @@ Value evaluate(Context& context, Frame& frame, const Expr& expr, std::uint32_t w
 }
 
 bool evaluate_item(Context& context, Frame& frame, const CallArgument& argument, Values& values) {
-  const Value value = evaluate(context, frame, argument.value);
-  if (value.is_unknown()) return false;
-  if (argument.kind != CallArgument::Kind::spread) {
-    if (values.size() >= Values::static_capacity) context.spend();
-    values.push_back(value);
-    return true;
-  }
-  context.range = context.program.expressions[argument.value].range;
-  const auto items = fixed_items(context, value);
-  if (!items) return false;
-  if (values.size() + items->size() > limits::list_length) {
-    context.allocate(values.size() + items->size());  // reports the limit
-  }
-  context.spend_on_items(items->size());
-  values.insert(values.end(), items->begin(), items->end());
-  return true;
+  return add_item(context, argument, evaluate(context, frame, argument.value), values);
 }
 
 }  // namespace graft

@@ -17,10 +17,12 @@ Argument to_argument(Context& context, Value value) {
       return value.as_integer() != 0;
     case Kind::integer:
       return value.as_integer();
+    case Kind::large:
     case Kind::real:
       return value.as_real();
     case Kind::dim:
       return value.as_dim();
+    case Kind::host_type:
     case Kind::text:
       return std::string(value.as_text());
     case Kind::dtype:

@@ -18,7 +18,7 @@ class TypedCall {
   TypedCall(Context& context, NodeId node) {
     const Graph& graph = context.graph;
     Operator& op = context.operators.of(node);
-    form = context.operators.form(op, graph[node].region);
+    form = form_of(context, node);
     if (form.is_direct) {
       for (const ValueId operand : graph.operands(node)) add(context, Value::of(operand));
     } else {
@@ -51,30 +51,6 @@ bool has_opaque_attribute(const Call& call) {
       [](const Attribute& attribute) { return std::holds_alternative<Opaque>(attribute.value); });
 }
 
-// What a type's expression builds, as in `-> y = a + b`, only shows the type.
-class Sketch {
- public:
-  explicit Sketch(Context& context)
-      : context_(context),
-        start_(context.start, context.graph.mark()),
-        witness_count_(context.witnesses.size()),
-        watched_count_(context.watched.size()) {}
-  Sketch(const Sketch&) = delete;
-  Sketch& operator=(const Sketch&) = delete;
-  ~Sketch() {
-    // A param's value may be among the drafts.
-    std::fill(context_.params.begin(), context_.params.end(), Value());
-    context_.witnesses.resize(witness_count_);
-    context_.watched.resize(watched_count_);
-    context_.roll_back();
-  }
-
- private:
-  Context& context_;
-  Scoped<Graph::Mark> start_;
-  std::size_t witness_count_, watched_count_;
-};
-
 void add_declared_types(Context& context, NodeId node, const Form& form,
                         std::span<ValueType> results) {
   const auto declared = part(context.program.results, form->results);
@@ -82,12 +58,15 @@ void add_declared_types(Context& context, NodeId node, const Form& form,
     const ExprId expression = declared[std::min(i, declared.size() - 1)].type;
     if (expression == no_index) continue;
     const Scoped deeper(context.depth, context.depth + declaration_levels);
-    const Sketch sketch(context);
+    // What the expression builds, as in `-> y = a + b`, only shows the type.
+    const TemporaryScope scope(context);
     const Value type = evaluate_for(context, invocation_of(context, node), form, expression);
     if (type.is(Value::Kind::type)) {
       results[i] = type.as_type();
     } else if (type.is(Value::Kind::dtype)) {
       results[i] = {ValueType::Kind::tensor, type.as_dtype()};
+    } else if (type.is(Value::Kind::host_type)) {
+      results[i] = context.graph.host_type(type.as_text());
     } else if (type.is_graph()) {
       results[i] = context.facts.type(type.id());
       results[i].elements = {};

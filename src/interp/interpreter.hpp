@@ -62,6 +62,9 @@ Value evaluate_builtin_call(Context& context, Frame& frame, const Expr& call);
 /// Arguments that are unset or missing take their defaults.
 Value call_function(Context& context, std::uint32_t function, std::span<const Value> arguments,
                     std::uint32_t wanted_results = 1);
+/// The same, even if the function is cached.
+Value run_function(Context& context, std::uint32_t function, std::span<const Value> arguments,
+                   std::uint32_t wanted_results);
 /// The value as an `extern fn` gets it.
 Argument to_argument(Context& context, Value value);
 Value call_extern(Context& context, const Function& function, std::span<const Value> arguments);

@@ -1,6 +1,7 @@
 #include "interp/invoke.hpp"
 
 #include "interp/convert.hpp"
+#include "interp/interpreter.hpp"
 #include "interp/materialize.hpp"
 
 namespace graft {
@@ -25,6 +26,7 @@ std::optional<DType> forced_dtype(Context& context, const Invocation& call,
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     context.spend();
     const Placement* other = placement_at(*call.op, i);
+    if (is_untyped && context.element_type(call.inputs[i]).is(Kind::host_type)) continue;
     if (is_typed(call.inputs[i]) && other && other->type_variable == placement.type_variable) {
       return context.dtype(call.inputs[i]);
     }
@@ -95,11 +97,12 @@ std::uint32_t possible_results(Context& context, Operator& op, std::uint32_t wan
   const Form form = own && own->results.count > op.newest->results.count ? own : op.newest;
   if (!form) return wanted;
   const auto results = part(context.program.results, form->results);
+  if (results.empty()) return 0;
   std::uint32_t fewest = 1;
   for (std::uint32_t i = 0; i < results.size(); ++i) {
     if (!results[i].optional) fewest = i + 1;
   }
-  const bool is_open = !results.empty() && results.back().variadic;
+  const bool is_open = results.back().variadic;
   return std::max(fewest, is_open ? wanted : std::min(wanted, form->results.count));
 }
 
@@ -108,21 +111,54 @@ Values invoke(Context& context, Invocation& call) {
   context.spend(steps_per_call + steps_per_input * call.inputs.size() + call.result_count);
   Values results;
   if (!coerce_inputs(context, call)) return results;
-  if (context.computes && compute(context, call, results)) {
+  const bool must_build =
+      call.result_count == 0 || std::any_of(call.inputs.begin(), call.inputs.end(),
+                                            [](Value input) { return input.has(Value::stored); });
+  if (context.computes && !must_build && compute(context, call, results)) {
     for (Value& result : results) result = unpack_sequence(context, result);
     return results;
   }
   const NodeId node = build(context, call);
+  if (node != NodeId::none && call.result_count == 0) results.push_back(Value::of(node));
   for (std::uint32_t i = 0; node != NodeId::none && i < call.result_count; ++i) {
     results.push_back(Value::of(context.graph.result(node, i)));
   }
   return results;
 }
 
-Value emit(Context& context, Word word, std::span<const Value> inputs, Keywords attributes) {
-  Invocation call{&context.word(word), false, Values(inputs.begin(), inputs.end())};
-  for (const auto& [name, value] : attributes) {
-    call.set({context.operators.parameter_named(*call.op, name), name, value});
+Value emit(Context& context, Primitive primitive, std::initializer_list<Value> arguments) {
+  if (std::any_of(arguments.begin(), arguments.end(),
+                  [](Value argument) { return argument.is_unknown(); }))
+    return Value::unknown();
+  const Lowering& lowering = context.operators.lowering(primitive);
+  if (lowering.function != no_index) {
+    const Scoped range(context.range, context.range),
+        unknown(context.unknown_range, context.unknown_range);
+    const Scoped blamed(context.lowered_range, context.lowered_range.source == no_index
+                                                   ? context.range
+                                                   : context.lowered_range);
+    return call_function(context, lowering.function, {arguments.begin(), arguments.size()});
+  }
+  // The arguments are the operator's inputs, and then the attributes that it requires.
+  Invocation call{lowering.op != no_index ? &context.operators.declared(lowering.op) : nullptr};
+  const Value* next = arguments.begin();
+  for (std::uint32_t i = 0;
+       call.op != nullptr && i < call.op->parameters.size() && next != arguments.end(); ++i) {
+    const Placement& placement = call.op->newest.placements[i];
+    if (placement.variadic && next->is_list()) {
+      call.inputs.insert(call.inputs.end(), next->items().begin(), next->items().end());
+      ++next;
+    } else if (placement.variadic) {
+      call.inputs.insert(call.inputs.end(), std::exchange(next, arguments.end()), arguments.end());
+    } else if (placement.kind == Placement::Kind::input ||
+               (placement.kind == Placement::Kind::attribute && !placement.optional)) {
+      call.set({i, context.program[call.op->parameters[i].name], *next++});
+    }
+  }
+  if (next != arguments.end()) {
+    context.fail("this needs the operator {} or a 'lower {}', which the host does not declare",
+                 conventional_name(primitive),
+                 primitive_signatures[static_cast<std::size_t>(primitive)].name);
   }
   const Values results = invoke(context, call);
   return results.empty() ? Value::unknown() : results.front();

@@ -10,21 +10,18 @@ namespace graft {
 
 /// The number of results nearest to `wanted` that the operator can have.
 std::uint32_t possible_results(Context& context, Operator& op, std::uint32_t wanted);
-/// The call's results; none at all if something that it needs is unknown.
+/// The call's results, or its node if it has none. Empty if something that it needs is unknown.
 Values invoke(Context& context, Invocation& call);
 
-/// A call with one result that the engine itself makes. An unknown input gives an unknown result.
-using Keywords = std::initializer_list<std::pair<std::string_view, Value>>;
-Value emit(Context& context, Word word, std::span<const Value> inputs, Keywords attributes = {});
-inline Value emit(Context& context, Word word, std::initializer_list<Value> inputs,
-                  Keywords attributes = {}) {
-  return emit(context, word, std::span(inputs.begin(), inputs.size()), attributes);
-}
+/// What the dialect makes of a primitive. An unknown argument gives an unknown result.
+Value emit(Context& context, Primitive primitive, std::initializer_list<Value> arguments);
 
 // The halves of `invoke`, for a call whose inputs are tensors or none.
 
 /// False if it cannot be computed.
 bool compute(Context& context, const Invocation& call, Values& results);
+/// What the operator's `define` returns for the call. It may be unknown.
+Value run_definition(Context& context, const Invocation& call, const Form& form);
 /// Refuses what the model's opset cannot say.
 NodeId build(Context& context, const Invocation& call);
 

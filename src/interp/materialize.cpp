@@ -13,10 +13,9 @@ Value stack(Context& context, std::span<const Value> items, DType type) {
   Values rows;
   for (const Value item : items) {
     const Value row = to_tensor(context, item, type);
-    rows.push_back(emit(context, Word::Unsqueeze, {row, context.list({Value::integer(0)})}));
+    rows.push_back(emit(context, Primitive::unsqueeze, {row, context.list({Value::integer(0)})}));
   }
-  if (rows.size() == 1) return rows.front();
-  return emit(context, Word::Concat, view(rows), {{"axis", Value::integer(0)}});
+  return concatenate_rows(context, view(rows));
 }
 
 DType fitting_dtype(Context& context, Value value) {
@@ -27,17 +26,25 @@ DType fitting_dtype(Context& context, Value value) {
 
 }  // namespace
 
+Value concatenate_rows(Context& context, std::span<const Value> pieces) {
+  if (std::any_of(pieces.begin(), pieces.end(), [](Value piece) { return piece.is_unknown(); }))
+    return Value::unknown();
+  return pieces.size() == 1 ? pieces.front()
+                            : emit(context, Primitive::concat, {Value::list(pieces)});
+}
+
 DType weak_dtype(Context& context, Category kind) {
   if (kind != Category::floating) return kind == Category::boolean ? DType::boolean : DType::i64;
   // Many back ends lack f64, so it is used only where the rewrite works in it already.
-  if (context.root == NodeId::none) return DType::f32;
+  if (context.root == NodeId::none || context.graph[context.root].result_count == 0)
+    return DType::f32;
   const Value result = Value::of(context.graph.result(context.root));
   return context.dtype(result) == DType::f64 ? DType::f64 : DType::f32;
 }
 
 Value cast(Context& context, Value tensor, DType type) {
   if (!tensor.is_tensor() || context.dtype(tensor) == type) return as_weak(tensor, false);
-  return emit(context, Word::Cast, {tensor}, {{"to", Value::of(type)}});
+  return emit(context, Primitive::cast, {tensor, Value::of(type)});
 }
 
 Value to_tensor(Context& context, Value value, DType type) {
@@ -77,7 +84,7 @@ Value to_sequence(Context& context, Value list, DType type) {
     if (tensor != nullptr && tensor->dtype() == type) known.push_back(*tensor);
   }
   if (known.size() == items.size()) return context.hold(Tensor::sequence(type, std::move(known)));
-  return emit(context, Word::SequenceConstruct, view(tensors));
+  return emit(context, Primitive::sequence_construct, {Value::list(view(tensors))});
 }
 
 ValueId to_graph(Context& context, Value value) {
@@ -86,11 +93,11 @@ ValueId to_graph(Context& context, Value value) {
   if (!tensor.is_sequence()) return context.graph.add_constant(context.home, tensor, Life::draft);
   const Scoped computes(context.computes, false);
   if (tensor.items().empty()) {
-    return emit(context, Word::SequenceEmpty, {}, {{"dtype", Value::of(tensor.dtype())}}).id();
+    return emit(context, Primitive::sequence_empty, {Value::of(tensor.dtype())}).id();
   }
   Values items;
   for (const Tensor& item : tensor.items()) items.push_back(Value::of(&item));
-  return emit(context, Word::SequenceConstruct, view(items)).id();
+  return emit(context, Primitive::sequence_construct, {Value::list(view(items))}).id();
 }
 
 }  // namespace graft

@@ -20,6 +20,8 @@ DType weak_dtype(Context& context, Category kind);
 Value cast(Context& context, Value tensor, DType type);
 /// A tensor of `type`, which if unknown is chosen to fit. Unknown if a size cannot be traced.
 Value to_tensor(Context& context, Value value, DType type = DType::unknown);
+/// Joins tensors along their first axis.
+Value concatenate_rows(Context& context, std::span<const Value> pieces);
 /// A list of tensors as a sequence. `type` is for numbers, and for an empty list.
 Value to_sequence(Context& context, Value list, DType type = DType::unknown);
 /// A computed tensor becomes a draft constant, and a computed sequence a node.

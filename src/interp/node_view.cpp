@@ -21,6 +21,7 @@ Value real_attribute(double number) {
 
 Value typed_integer(Value number, AttributeType type) {
   const std::int64_t code = number.as_integer();
+  if (type == AttributeType::boolean) return Value::boolean(code != 0);
   const bool is_dtype = type == AttributeType::dtype && code > 0 && code < dtype_count;
   return is_dtype ? Value::of(static_cast<DType>(code)) : number;
 }
@@ -87,7 +88,11 @@ Value literal_value(const Program& program, const Literal& literal) {
     case Literal::Kind::boolean:
       return Value::boolean(literal.integer != 0);
     case Literal::Kind::integer:
-      return Value::integer(literal.integer);
+      return Value::of_wide(literal.is_large ? Wide{static_cast<std::uint64_t>(literal.integer)}
+                                             : literal.integer)
+          .value_or(Value());
+    case Literal::Kind::host_type:
+      return Value::host_type(program[literal.text]);
     case Literal::Kind::real:
       return Value::real(literal.real);
     case Literal::Kind::text:
@@ -106,8 +111,12 @@ Value attribute_value(Context& context, const Attribute::Payload& payload, Attri
   if (const auto* numbers = std::get_if<std::span<const std::int64_t>>(&payload)) {
     return list_of(context, *numbers, Value::integer);
   }
-  if (const auto* number = std::get_if<double>(&payload)) return real_attribute(*number);
-  if (const auto* text = std::get_if<std::string_view>(&payload)) return Value::text(*text);
+  if (const auto* number = std::get_if<double>(&payload)) {
+    return type == AttributeType::wide_real ? Value::real(*number) : real_attribute(*number);
+  }
+  if (const auto* text = std::get_if<std::string_view>(&payload)) {
+    return type == AttributeType::dtype ? Value::host_type(*text) : Value::text(*text);
+  }
   if (const auto* tensor = std::get_if<Tensor>(&payload)) return context.hold(*tensor);
   if (const auto* region = std::get_if<RegionId>(&payload)) return Value::of(*region);
   if (const auto* numbers = std::get_if<std::span<const double>>(&payload)) {
@@ -122,7 +131,7 @@ Value attribute_value(Context& context, const Attribute::Payload& payload, Attri
 Value parameter_of(Context& context, NodeId node, std::uint32_t parameter) {
   const Graph& graph = context.graph;
   Operator& op = context.operators.of(node);
-  const Placement& placement = context.operators.form(op, graph[node].region).placements[parameter];
+  const Placement& placement = form_of(context, node).placements[parameter];
   const auto operands = graph.operands(node);
   if (placement.kind == Placement::Kind::input) {
     return placement.position < operands.size() ? Value::of(operands[placement.position])
@@ -219,7 +228,7 @@ Value evaluate_for(Context& context, const Invocation& call, const Form& form, E
     return Value::unknown();
   } catch (const Error&) {
     // A declaration's expression holds for valid nodes, and says nothing of others.
-    if (op.name.domain.empty()) return Value::unknown();
+    if (op.name.domain.empty() || op.declaration->is_borrowed) return Value::unknown();
     throw;
   }
 }

@@ -29,8 +29,15 @@ struct Invocation {
 Value literal_value(const Program& program, const Literal& literal);
 Value attribute_value(Context& context, const Attribute::Payload& payload, AttributeType type);
 
-inline Form form_of(Context& context, NodeId node) {
-  return context.operators.form(context.operators.of(node), context.graph[node].region);
+inline Form form_of(Context& context, NodeId node) { return context.operators.form(node); }
+/// How rules hold a node: by its first result, or by itself if it has none.
+inline Value handle_of(const Graph& graph, NodeId node) {
+  return graph[node].result_count > 0 ? Value::of(graph.result(node)) : Value::of(node);
+}
+/// The node that gives a value, or that a handle stands for. None for anything else.
+inline NodeId producer_of(const Context& context, Value value) {
+  if (value.is_graph()) return context.graph[value.id()].producer;
+  return value.is(Value::Kind::node) ? value.as_node() : NodeId::none;
 }
 /// Without the absent ones at the end.
 Values inputs_of(Context& context, NodeId node);

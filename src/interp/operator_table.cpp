@@ -56,15 +56,23 @@ void OperatorTable::look_up_form(Operator& op, RegionId region) {
   const RegionId root = graph_[region].root;
   if (op.cached_region == root) return;
   op.cached_region = root;
-  op.cached_form = {};
-  if (op.declaration == nullptr) return;
-  const auto imported = opset(region, op.name.domain);
+  op.cached_form = form_at(op, opset(region, op.name.domain));
+}
+
+const Lowering& OperatorTable::lowering(Primitive primitive) {
+  lowerings_.resize(std::size(primitive_signatures));
+  std::optional<Lowering>& known = lowerings_[static_cast<std::size_t>(primitive)];
+  return known ? *known : known.emplace(find_lowering(program_, primitive));
+}
+
+Form OperatorTable::form_at(const Operator& op, std::optional<int> imported) const {
+  if (op.declaration == nullptr) return {};
   const OperatorVersion* found = nullptr;
   for (const OperatorVersion& version : part(program_.versions, op.declaration->versions)) {
     if (!imported || version.since <= *imported) found = &version;
   }
-  if (found == nullptr || (imported && found->until != 0 && found->until <= *imported)) return;
-  op.cached_form = make_form(op, *found);
+  if (found == nullptr || (imported && found->until != 0 && found->until <= *imported)) return {};
+  return make_form(op, *found);
 }
 
 void OperatorTable::import_domain(NodeId node) {

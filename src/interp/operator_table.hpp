@@ -34,6 +34,7 @@ struct Operator {
   RegionId cached_region = RegionId::none;
   Form cached_form;
 
+  bool has(Trait trait) const { return declaration != nullptr && declaration->has(trait); }
   /// The parameter that the input at `position` belongs to, or no_index.
   std::uint32_t parameter_at(std::size_t position) const {
     if (position < input_count) return static_cast<std::uint32_t>(position);
@@ -57,6 +58,14 @@ class OperatorTable {
     if (op.cached_region != region) look_up_form(op, region);
     return op.cached_form;
   }
+  Form form(NodeId node) {
+    const Node& record = graph_[node];
+    Operator& op = (*this)[record.op];
+    return record.opset == 0 ? form(op, record.region) : form_at(op, record.opset);
+  }
+  /// Without an opset, the newest.
+  Form form_at(const Operator& op, std::optional<int> opset) const;
+  const Lowering& lowering(Primitive primitive);
   /// What `region` imports for a domain, or would import; nothing means the newest.
   std::optional<int> opset(RegionId region, std::string_view domain) const;
   /// Imports the domain of a new node, if its graph does not yet.
@@ -76,6 +85,7 @@ class OperatorTable {
   Graph& graph_;
   std::deque<Operator> operators_;
   std::vector<Operator*> by_id_, by_index_;
+  std::vector<std::optional<Lowering>> lowerings_;
 };
 
 }  // namespace graft

@@ -27,12 +27,18 @@ class PayloadMaker {
   std::optional<Attribute::Payload> make(Type type) {
     const Value value = attribute_.value;
     if (value.is(Kind::opaque)) return Opaque{value.as_text()};
+    if (value.is(Kind::host_type) && (type == Type::dtype || type == Type::any))
+      return value.as_text();
     const auto checked = [&](Attribute::Payload payload) {
       return is_known_ ? std::optional(std::move(payload)) : std::nullopt;
     };
     switch (type == Type::any ? natural_type(context_, value) : type) {
       case Type::real:
         return checked(real(value));
+      case Type::wide_real:
+        return checked(number(value, "a number").as_real());
+      case Type::boolean:
+        return checked(std::int64_t{number(value, "true or false").as_real() != 0});
       case Type::text:
         return text(value);
       case Type::integers:

@@ -30,8 +30,7 @@ class SizeBuilder {
       if (piece.is_unknown()) return piece;
       pieces.push_back(piece);
     }
-    if (pieces.size() == 1) return pieces.front();
-    return emit(context_, Word::Concat, view(pieces), {{"axis", Value::integer(0)}});
+    return concatenate_rows(context_, view(pieces));
   }
 
   // Of rank 1 if `as_list`, else of rank 0.
@@ -124,12 +123,12 @@ class SizeBuilder {
                                  : cast(context_, source, DType::i64);
     }
     const Value all = place.is_element ? cast(context_, source, DType::i64)
-                                       : emit(context_, Word::Shape, {source});
+                                       : emit(context_, Primitive::shape, {source});
     bool is_whole = positions.is_list() && positions.items().size() == sizes_at(place).size();
     for (std::size_t i = 0; is_whole && i < positions.items().size(); ++i) {
       is_whole = positions.items()[i].as_integer() == static_cast<std::int64_t>(i);
     }
-    return is_whole ? all : emit(context_, Word::Gather, {all, positions});
+    return is_whole ? all : emit(context_, Primitive::gather, {all, positions, Value::integer(0)});
   }
 
   Place find_in(ValueId value, bool is_element, Dim size) {
@@ -175,27 +174,27 @@ class SizeBuilder {
 
   Value join(const DimParts& parts, Value left, Value right) {
     DimTable& dims = context_.dims;
-    const auto call = [&](Word word) { return emit(context_, word, {left, right}); };
+    const auto call = [&](Primitive primitive) { return emit(context_, primitive, {left, right}); };
     switch (parts.kind) {
       case DimParts::Kind::add:
-        return call(Word::Add);
+        return call(Primitive::add);
       case DimParts::Kind::mul:
-        return call(Word::Mul);
+        return call(Primitive::mul);
       case DimParts::Kind::mod:
-        return call(Word::Mod);
+        return call(Primitive::mod);
       case DimParts::Kind::min:
-        return call(Word::Min);
+        return call(Primitive::min);
       case DimParts::Kind::max:
-        return call(Word::Max);
+        return call(Primitive::max);
       case DimParts::Kind::floor_div: {
         const bool truncates_down =
             dims.less(parts.left, 0) == Truth::no && dims.less(parts.right, 0) == Truth::no;
-        return truncates_down ? call(Word::Div)
+        return truncates_down ? call(Primitive::div)
                               : binary(context_, BinaryOp::floor_div, left, right);
       }
       default: {
-        const Value is_one = emit(context_, Word::Equal, {left, Value::integer(1)});
-        return emit(context_, Word::Where, {is_one, right, left});
+        const Value is_one = emit(context_, Primitive::equal, {left, Value::integer(1)});
+        return emit(context_, Primitive::where, {is_one, right, left});
       }
     }
   }

@@ -54,15 +54,13 @@ bool stage_if(Context& context, Value condition, StagedState state, Action then,
 
   Values results;
   if (!branches[0].outputs.empty()) {
-    Invocation call{&context.word(Word::If), false, {cast(context, condition, DType::boolean)}};
-    for (const std::string_view name : {"then_branch", "else_branch"}) {
-      const RegionId region = branches[name == "then_branch" ? 0 : 1].region;
-      call.set({context.operators.parameter_named(*call.op, name), name, Value::of(region)});
-    }
-    call.result_count = static_cast<std::uint32_t>(branches[0].outputs.size());
-    const Scoped computes(context.computes, false);
-    results = invoke(context, call);
-    if (results.empty()) return false;
+    const Value flag = cast(context, condition, DType::boolean);
+    const std::size_t count = branches[0].outputs.size();
+    if (!build_control_flow(context, Primitive::branch,
+                            {flag, Value::of(branches[0].region), Value::of(branches[1].region),
+                             Value::count(count)},
+                            count, results))
+      return false;
   }
   std::span<const Value> rest = view(results);
   for (std::size_t i = 0; i < state.size(); ++i)

@@ -58,7 +58,7 @@ class LoopBuilder {
     if (goes_on.is_whole()) return goes_on.as_integer() != 0 ? condition : goes_on;
     return condition.is_whole() && condition.as_integer() != 0
                ? goes_on
-               : logical(context_, Word::And, goes_on, condition);
+               : logical(context_, Primitive::logical_and, goes_on, condition);
   }
 
   bool flatten_all(const Values& values, Values& outputs) {
@@ -150,19 +150,17 @@ class LoopBuilder {
     if (!context_.is_staged(value)) value = Value::of(truth(context_, value));
     value = to_tensor(context_, value, DType::boolean);
     if (value.is_unknown() || context_.rank(value) == 0) return value;
-    return emit(context_, Word::Reshape, {value, Value::list({})});
+    return emit(context_, Primitive::reshape, {value, Value::list({})});
   }
 
   bool finish(Value trip_count, Value condition) {
     Values results;
     if (!initial_.empty()) {
-      Invocation call{&context_.word(Word::Loop), false, {trip_count, as_condition(condition)}};
-      call.inputs.insert(call.inputs.end(), initial_.begin(), initial_.end());
-      call.set({context_.operators.parameter_named(*call.op, "body"), "body", Value::of(region_)});
-      call.result_count = static_cast<std::uint32_t>(initial_.size());
-      const Scoped computes(context_.computes, false);
-      results = invoke(context_, call);
-      if (results.empty()) return false;
+      const Value flag = as_condition(condition);
+      if (!build_control_flow(context_, Primitive::loop,
+                              {trip_count, flag, Value::list(view(initial_)), Value::of(region_)},
+                              initial_.size(), results))
+        return false;
     }
     for (std::size_t i = 0; i < results.size(); ++i)
       context_.facts.adopt(results[i].id(), types_[i]);

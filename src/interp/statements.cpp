@@ -31,7 +31,7 @@ State state_of(const Context& context, Frame& frame, Slice changed) {
 bool always_returns(const Program& program, Slice statements) {
   const auto block = part(program.statements, statements);
   return std::any_of(block.begin(), block.end(), [&](const Statement& statement) {
-    return statement.kind == StatementKind::give_back ||
+    return statement.kind == StatementKind::return_value ||
            (statement.kind == StatementKind::branch && always_returns(program, statement.body) &&
             always_returns(program, statement.otherwise));
   });
@@ -145,7 +145,7 @@ bool execute_branch(Context& context, Frame& frame, const Statement& branch, Val
 
 std::uint32_t results_wanted(const Context& context, const Frame& frame,
                              const Statement& statement) {
-  if (statement.kind == StatementKind::give_back) return frame.wanted_results;
+  if (statement.kind == StatementKind::return_value) return frame.wanted_results;
   if (statement.kind != StatementKind::assign) return 1;
   const Target& target = context.program.targets[statement.target];
   return target.unpacks ? target.parts.count | unpacking : 1;
@@ -175,7 +175,7 @@ bool execute_one(Context& context, Frame& frame, const Statement& statement, Sli
       return execute_branch(context, frame, statement, value, rest, changed);
     case StatementKind::for_loop:
       return execute_for(context, frame, statement, value);
-    case StatementKind::give_back:
+    case StatementKind::return_value:
       frame.result = value;
       frame.returned = Value::boolean(true);
       return true;

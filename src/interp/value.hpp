@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -11,6 +12,9 @@
 namespace graft {
 
 struct Operator;
+
+/// Holds every whole number of the language, which run from -2^63 to 2^64 - 1.
+__extension__ using Wide = __int128;
 
 /// Plain data. What it points to lives in the graph, the program or the attempt's scratch.
 class Value {
@@ -28,13 +32,15 @@ class Value {
     type,
     op,
     list,
-    attributes,  // names and values in turn
+    attributes,  // a record: names and values in turn
     zipped,      // lists and graph values, to be run over together
     tensor,
     graph,
-    node,
+    node,  // without results, unless the matcher holds it; none for `erase`
     region,
     opaque,
+    large,  // a whole number from 2^63 up
+    host_type,
   };
   enum Flag : std::uint8_t {
     weak = 1,         // graph: it stands for a plain number, or for a list of them
@@ -42,6 +48,8 @@ class Value {
     results = 4,      // list: the results of one call
     own_meaning = 8,  // op: matched by `$op`, so it means what the model's opset says
     owned = 16,       // list: only its variable sees the items, so `pop` may clear them
+    padded = 32,      // list: a value stands before it and after it, unset where there is room
+    stored = 64,      // graph: a constant that calls are built on, and not computed with
   };
 
   Value() = default;
@@ -52,6 +60,14 @@ class Value {
     return truth == Truth::unknown ? unknown() : boolean(truth == Truth::yes);
   }
   static Value integer(std::int64_t number) { return Value(Kind::integer, number); }
+  static std::optional<Value> of_wide(Wide number) {
+    if (number < INT64_MIN || number > UINT64_MAX) return std::nullopt;
+    return Value(number > INT64_MAX ? Kind::large : Kind::integer,
+                 static_cast<std::int64_t>(number));
+  }
+  static Value host_type(std::string_view name) {
+    return {Kind::host_type, name.data(), name.size()};
+  }
   static Value count(std::size_t number) { return integer(static_cast<std::int64_t>(number)); }
   /// `precision` is the type that it was read from: `==` rounds the other side to it.
   static Value real(double number, DType precision = DType::f64) {
@@ -87,7 +103,8 @@ class Value {
   bool is_list() const { return is(Kind::list); }
   bool is_graph() const { return is(Kind::graph); }
   bool is_whole() const { return is(Kind::boolean) || is(Kind::integer); }
-  bool is_number() const { return is_whole() || is(Kind::real); }
+  bool is_integral() const { return is_whole() || is(Kind::large); }
+  bool is_number() const { return is_integral() || is(Kind::real); }
   bool is_size() const { return is_whole() || is(Kind::dim); }
   /// A tensor, computed or in the graph.
   bool is_tensor() const { return is(Kind::tensor) || is_graph(); }
@@ -107,7 +124,11 @@ class Value {
   }
 
   std::int64_t as_integer() const { return bits_; }
+  Wide as_wide() const {
+    return is(Kind::large) ? Wide{static_cast<std::uint64_t>(bits_)} : Wide{bits_};
+  }
   double as_real() const {
+    if (is(Kind::large)) return static_cast<double>(static_cast<std::uint64_t>(bits_));
     return is(Kind::real) ? std::bit_cast<double>(bits_) : static_cast<double>(bits_);
   }
   Dim as_dim() const { return is(Kind::dim) ? std::bit_cast<Dim>(bits_) : Dim(bits_); }

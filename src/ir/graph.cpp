@@ -119,10 +119,16 @@ ValueId Graph::add_value(RegionId region, NodeId producer, Life life) {
   return value;
 }
 
-ValueId Graph::add_input(RegionId region, const ValueType& type) {
+ValueId Graph::add_draft_input(RegionId region, const ValueType& type) {
   const ValueType copy = type;  // `type` may lie in types_
-  const ValueId value = add_value(region, NodeId::none, Life::live);
+  const ValueId value = add_value(region, NodeId::none, Life::draft);
   set_type(value, copy);
+  return value;
+}
+
+ValueId Graph::add_input(RegionId region, const ValueType& type) {
+  const ValueId value = add_draft_input(region, type);
+  values_[index_of(value)].life = Life::live;
   regions_[index_of(region)].inputs.push_back(value);
   return value;
 }
@@ -317,9 +323,8 @@ NodeId Graph::add_phi(BlockId block, OpId op, std::span<const ValueId> operands,
 }
 
 ValueId Graph::add_block_argument(BlockId block, const ValueType& type) {
-  const ValueType copy = type;
-  const ValueId value = add_value((*this)[block].region, NodeId::none, Life::live);
-  set_type(value, copy);
+  const ValueId value = add_draft_input((*this)[block].region, type);
+  values_[index_of(value)].life = Life::live;
   block_arguments_.emplace_back(value, block);
   return value;
 }

@@ -129,6 +129,15 @@ bool Graph::precedes(NodeId a, NodeId b) const {
   return below_a < below_b;
 }
 
+void Graph::keep_order() {
+  std::uint32_t position = 0;
+  for (std::uint32_t region = 0; region < region_count() && !is_ordered_; ++region) {
+    for (const NodeId node : sorted_nodes(RegionId{region}))
+      nodes_[index_of(node)].position = position++;
+  }
+  is_ordered_ = true;
+}
+
 std::vector<NodeId> Graph::sorted_nodes(RegionId region, NodeId* cycle) const {
   return Sorter(*this, region).run(cycle);
 }

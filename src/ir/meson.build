@@ -1,5 +1,6 @@
 engine_sources += files(
   'attribute.cpp',
+  'dominators.cpp',
   'graph.cpp',
   'graph_order.cpp',
   'host.cpp',

@@ -64,9 +64,16 @@ ValueId Transaction::add_constant(RegionId region, Tensor tensor) {
 }
 
 ValueId Transaction::add_input(RegionId region, const ValueType& type) {
-  const ValueId input = graph_.add_input(region, type);
-  for (Observer* observer : observers_) observer->input_created(rewrite_, input);
+  const ValueId input = graph_.add_draft_input(region, type);
+  create_input(input);
   return input;
+}
+
+void Transaction::create_input(ValueId draft) {
+  std::vector<ValueId> inputs = graph_[graph_[draft].region].inputs;
+  inputs.push_back(draft);
+  graph_.set_inputs(graph_[draft].region, inputs);
+  for (Observer* observer : observers_) observer->input_created(rewrite_, draft);
 }
 
 void Transaction::replace(ValueId from, ValueId to) {

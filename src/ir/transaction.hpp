@@ -30,6 +30,7 @@ class Transaction {
   /// These make a draft live. Operands come before their users.
   void create_constant(ValueId draft);
   void create_node(NodeId draft);
+  void create_input(ValueId draft);
 
   ValueId add_constant(RegionId region, Tensor tensor);
   ValueId add_input(RegionId region, const ValueType& type);

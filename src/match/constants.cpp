@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "interp/arithmetic.hpp"
 #include "interp/compare.hpp"
 #include "interp/convert.hpp"
 #include "interp/node_view.hpp"
@@ -55,12 +56,7 @@ double unit_in_last_place(double number, DType type) {
 
 bool is_constant(Context& context, Value subject) {
   return !context.is_staged(subject) && !subject.is_none() && !subject.is(Kind::dim) &&
-         !subject.is(Kind::opaque) && !subject.is_unknown();
-}
-
-DType tensor_dtype(Context& context, Value subject) {
-  return subject.is_tensor() && !context.is_sequence(subject) ? context.dtype(subject)
-                                                              : DType::unknown;
+         !subject.is(Kind::opaque) && !subject.is(Kind::node) && !subject.is_unknown();
 }
 
 Value scalar_of(Context& context, Value subject, NodeId user) {
@@ -108,16 +104,17 @@ Value as_list(Context& context, Value subject) {
 
 bool matches_number(Value number, const Literal& literal) {
   const bool is_real = literal.kind == Literal::Kind::real;
-  if (!is_real && !literal.approximate && number.is_whole())
-    return number.as_integer() == literal.integer;
-  const double wanted = is_real ? literal.real : static_cast<double>(literal.integer);
+  const Wide whole =
+      literal.is_large ? Wide{static_cast<std::uint64_t>(literal.integer)} : literal.integer;
+  if (!is_real && !literal.approximate && number.is_integral()) return number.as_wide() == whole;
+  const double wanted = is_real ? literal.real : static_cast<double>(whole);
   const double found = number.as_real();
   const DType type = number.is(Kind::real) ? number.noted_dtype() : DType::i64;
   if (!literal.approximate) {
     if (std::isnan(wanted)) return std::isnan(found);
     // The zeros differ: dividing by them gives opposite infinities.
     return found == round_to(type, wanted) &&
-           (number.is_whole() || std::signbit(found) == std::signbit(wanted));
+           (number.is_integral() || std::signbit(found) == std::signbit(wanted));
   }
   double tolerance = std::max(literal.relative * std::abs(wanted), literal.absolute);
   if (literal.widen_to_ulp && number.is(Kind::real) && std::isfinite(wanted)) {
@@ -135,6 +132,10 @@ bool matches_literal(Context& context, Value subject, const Literal& literal, No
   const Value number = scalar_of(context, subject, user);
   if (!number.is_number()) return false;
   if (matches_number(number, literal)) return true;
+  // A hexadecimal number stands for its bits, so 0xff is also an i8 of -1.
+  if (literal.is_hex && number.is_whole() && subject.is_tensor()) {
+    return wrapped(number, bit_width(context.dtype(subject)), false).same_bits(wanted);
+  }
   if (!is_axis || user == NodeId::none) return false;
   const auto rank = axis_rank(context, user);
   return rank && same_axes(context, number, wanted, *rank) == Truth::yes;

@@ -7,8 +7,6 @@
 namespace graft {
 
 bool is_constant(Context& context, Value subject);
-/// Unknown for what is no tensor.
-DType tensor_dtype(Context& context, Value subject);
 Value scalar_of(Context& context, Value subject, NodeId user);
 Value splat_of(Context& context, Value subject, NodeId user);
 Value as_list(Context& context, Value subject);

@@ -20,23 +20,39 @@ bool has(const Instruction& instruction, std::uint8_t flag) {
 Matcher::Matcher(Context& context)
     : context_(context), program_(context.program), graph_(context.graph), users_(context) {}
 
-bool Matcher::run(const Rule& rule, NodeId node, MatchHandler& handler) {
-  if (registers_.size() < rule.register_count) registers_.resize(rule.register_count);
-  registers_[0] = Value::of(graph_.result(node));
+void Matcher::restart() {
   choices_.clear();
   roots_.clear();
   nodes_.clear();
-  const Scoped<const std::vector<MatchedNode>*> matched(context_.matched, &nodes_);
+  saved_.clear();
+  activations_.resize(1);
+  activations_[0].top = rule_->register_count;
+  switch_to(0);
+  next_ = rule_->code.first;
+}
+
+void Matcher::switch_to(std::uint32_t activation) {
+  activation_ = activation;
+  registers_ = frames_.data() + activations_[activation].base;
+}
+
+bool Matcher::run(const Rule& rule, NodeId node, MatchHandler& handler) {
+  if (frames_.size() < rule.register_count) frames_.resize(rule.register_count);
+  if (!avoided_.empty()) avoided_.clear();
   rule_ = &rule;
-  next_ = rule.code.first;
-  steps_ = 0;
+  restart();
+  registers_[0] = handle_of(graph_, node);
+  const Scoped<const std::vector<MatchedNode>*> matched(context_.matched, &nodes_);
+  steps_ = first_retry_ = 0;
   searched_users_ = accepted_ = false;
   while (true) {
     try {
       search(handler);
       break;
     } catch (const Refusal& refusal) {
-      if (handler.traces) handler.failed(match(), at_, &refusal);
+      ++doubts_;
+      if (handler.traces && !has(program_.code[at_], flag::negated))
+        handler.failed(match(), at_, &refusal);
       if (!back_track()) break;
     }
   }
@@ -55,6 +71,13 @@ bool Matcher::back_track() {
     }
     const Choice choice = choices_.back();
     choices_.pop_back();
+    if (activations_.size() > 1) {
+      if (!may_retry(choice)) continue;
+      for (; saved_.size() > choice.saved_count; saved_.pop_back())
+        frames_[saved_.back().index] = saved_.back().value;
+      activations_.resize(choice.activation_count);
+      switch_to(choice.activation);
+    }
     nodes_.resize(choice.node_count);
     roots_.resize(choice.root_count);
     at_ = choice.at;
@@ -66,7 +89,9 @@ bool Matcher::back_track() {
 
 void Matcher::push_choice(std::uint32_t state) {
   choices_.push_back({at_, state, static_cast<std::uint32_t>(nodes_.size()),
-                      static_cast<std::uint32_t>(roots_.size())});
+                      static_cast<std::uint32_t>(roots_.size()),
+                      static_cast<std::uint32_t>(saved_.size()), activation_,
+                      static_cast<std::uint32_t>(activations_.size())});
 }
 
 bool Matcher::resume(const Instruction& instruction, std::uint32_t state) {
@@ -121,9 +146,9 @@ NodeId Matcher::context_node(const Instruction& instruction) const {
       return bind(in.a,
                   read_results(context_, subject.as_node(), has(in, flag::fit) ? in.c : no_index));
     case Opcode::close:
-      return !find_unnamed(context_, subject, program_.closures[in.c]);
+      return !find_unnamed(context_, subject, program_.named_arguments[in.c]);
     case Opcode::other_attributes:
-      return bind(in.a, other_attributes(context_, subject, program_.closures[in.c]));
+      return bind(in.a, other_attributes(context_, subject, program_.named_arguments[in.c]));
     case Opcode::climb:
       searched_users_ = true;
       return climb(in, 0);
@@ -142,10 +167,12 @@ NodeId Matcher::context_node(const Instruction& instruction) const {
       return subject.is_none();
     case Opcode::is_constant:
       return is_constant(context_, subject);
-    case Opcode::dtype_in:
-      return (in.c >> static_cast<int>(tensor_dtype(context_, subject)) & 1) != 0;
+    case Opcode::dtype_in: {
+      const Value type = context_.element_type(subject);
+      return type.is(Value::Kind::dtype) && (in.c >> type.as_integer() & 1) != 0;
+    }
     case Opcode::dtype_of:
-      return bind(in.a, Value::of(tensor_dtype(context_, subject)));
+      return bind(in.a, context_.element_type(subject));
     case Opcode::shape_of:
       return subject.is_tensor() && !context_.is_sequence(subject) &&
              bind(in.a, shape_of(context_, subject));
@@ -168,8 +195,15 @@ NodeId Matcher::context_node(const Instruction& instruction) const {
     case Opcode::accept:
       context_.unknown_range = {};
       return accepted_ = handler.accept(match());
-    default:
+    case Opcode::as_list:
+    case Opcode::length:
+    case Opcode::item:
+    case Opcode::trim:
+    case Opcode::split:
+    case Opcode::each:
       return step_list(in);
+    default:
+      return step_repetition(in);
   }
 }
 
@@ -178,16 +212,21 @@ void Matcher::search(MatchHandler& handler) {
     at_ = next_++;
     ++steps_;
     if (step(program_.code[at_], handler)) continue;
-    if (handler.traces) {
+    const Instruction& failed = program_.code[at_];
+    const bool is_avoided = std::exchange(is_avoiding_, false);
+    if (has(failed, flag::negated)) {
+      doubts_ += is_undecided(failed) ? 1 : 0;
+    } else if (handler.traces && !is_avoided) {
       if (handler.overlooks(match(), at_)) continue;
       handler.failed(match(), at_, nullptr);
     }
+    if (failed.opcode == Opcode::accept && avoid(std::exchange(handler.irremovable, NodeId::none)))
+      continue;
     if (!back_track()) return;
   }
 }
 
 bool Matcher::step_list(const Instruction& in) {
-  if (in.opcode == Opcode::reset) return bind(in.a, Value::integer(0));
   if (in.opcode == Opcode::as_list) return bind(in.a, as_list(context_, registers_[in.b]));
   const auto items = registers_[in.b].items();
   switch (in.opcode) {
@@ -201,7 +240,8 @@ bool Matcher::step_list(const Instruction& in) {
       return split(in, 0);
     default: {
       auto position = static_cast<std::size_t>(registers_[in.a + 1].as_integer());
-      while (position < items.size() && items[position].is_none()) ++position;
+      while (position < items.size() && items[position].is_none() && !has(in, flag::raw))
+        ++position;
       registers_[in.a + 1] = Value::count(position + 1);
       if (position < items.size()) return bind(in.a, items[position]);
       next_ = in.c;
@@ -211,7 +251,7 @@ bool Matcher::step_list(const Instruction& in) {
 }
 
 bool Matcher::step_expression(const Instruction& in) {
-  Frame frame(registers_);
+  Frame frame(this->frame());
   context_.unknown_range = {};
   if (in.opcode == Opcode::execute) return execute(context_, frame, {in.c, 1});
   const Value value = evaluate(context_, frame, in.c);
@@ -225,10 +265,13 @@ bool Matcher::step_expression(const Instruction& in) {
 }
 
 bool Matcher::add_root(Value value) {
-  const NodeId node = value.is_graph() ? graph_[value.id()].producer : NodeId::none;
-  if (node == NodeId::none || graph_[node].region != context_.home ||
-      std::find(roots_.begin(), roots_.end(), node) != roots_.end()) {
-    return false;
+  const NodeId node = producer_of(context_, value);
+  if (node == NodeId::none || graph_[node].region != context_.home) return false;
+  if (!roots_.empty()) {
+    root_places_.resize(std::max<std::size_t>(root_places_.size(), graph_.node_count()));
+    std::uint32_t& place = root_places_[index_of(node)];
+    if (roots_[0] == node || (place < roots_.size() && roots_[place] == node)) return false;
+    place = static_cast<std::uint32_t>(roots_.size());
   }
   roots_.push_back(node);
   return true;
@@ -236,17 +279,23 @@ bool Matcher::add_root(Value value) {
 
 bool Matcher::enter_node(const Instruction& in) {
   const Value subject = registers_[in.b];
-  const NodeId node = subject.is_graph() ? graph_[subject.id()].producer : NodeId::none;
+  const NodeId node = producer_of(context_, subject);
   if (node == NodeId::none) return false;
   const bool is_named = in.opcode == Opcode::node;
   if (is_named && context_.operators.of(node).index != in.c) return false;
-  if (graph_.result_position(subject.id()) != in.d) return false;
+  if (subject.is_graph() && graph_.result_position(subject.id()) != in.d) return false;
+  // The operands of a phi are not its user's: they may be those of an earlier iteration.
+  if (graph_[node].is_phi && (node != roots_[0] || !nodes_.empty()) && !has(in, flag::negated))
+    return false;
   // Matching a node outside a body would move its work into the body.
-  const bool is_shared = has(in, flag::shared) || graph_.constant(subject.id()) != nullptr;
+  const bool is_shared =
+      has(in, flag::shared) || (subject.is_graph() && graph_.constant(subject.id()) != nullptr);
   if (graph_[node].region != context_.home && !is_shared) return false;
   if (is_named ? !has_newest_meaning(context_, node) : !matches_name(context_, node, in.c))
     return false;
-  nodes_.push_back({node, is_shared});
+  is_avoiding_ = activation_ != 0 && !is_shared && avoided_.contains(index_of(node));
+  if (is_avoiding_) return false;
+  nodes_.push_back({node, is_shared, activation_ != 0});
   registers_[in.a] = Value::of(node).with(Value::own_meaning, !is_named);
   return true;
 }
@@ -262,8 +311,7 @@ bool Matcher::commute(const Instruction& in) {
 }
 
 bool Matcher::dispatch(const Instruction& in) {
-  const Value subject = registers_[in.b];
-  const NodeId node = subject.is_graph() ? graph_[subject.id()].producer : NodeId::none;
+  const NodeId node = producer_of(context_, registers_[in.b]);
   if (node == NodeId::none) return false;
   const std::uint32_t op = context_.operators.of(node).index;
   for (const DispatchCase& entry : program_.cases.subspan(in.c, in.d)) {
@@ -289,7 +337,7 @@ bool Matcher::climb(const Instruction& in, std::uint32_t cursor) {
   const NodeId node = users_.next(subject.id(), at_, cursor);
   if (node == NodeId::none) return false;
   push_choice(cursor);
-  return bind(in.a, Value::of(graph_.result(node)));
+  return bind(in.a, handle_of(graph_, node));
 }
 
 }  // namespace graft

@@ -1,6 +1,7 @@
 // The virtual machine that runs a rule's bytecode at one node.
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -28,6 +29,8 @@ class MatchHandler {
   virtual bool overlooks(const Match& /*match*/, std::uint32_t /*at*/) { return false; }
 
   bool traces = false;
+  /// When `accept` says no, it may name here the node that the rewrite could not remove.
+  NodeId irremovable = NodeId::none;
 };
 
 class Matcher {
@@ -38,7 +41,8 @@ class Matcher {
   /// caller.
   bool run(const Rule& rule, NodeId node, MatchHandler& handler);
 
-  /// Whether the last run looked for further roots, and so depended on more than its inputs.
+  /// Whether the last run looked for further roots or used a pattern in itself, and so depended on
+  /// more than the nodes within its rule's depth.
   bool searched_users() const { return searched_users_; }
   /// Call it after the graph has changed, before relying on a run to find every match.
   void forget_users() { users_.clear(); }
@@ -48,7 +52,23 @@ class Matcher {
     std::uint32_t at;     // the instruction that made it
     std::uint32_t state;  // what that instruction tries next
     std::uint32_t node_count, root_count;
+    std::uint32_t saved_count, activation, activation_count;
   };
+  /// The rule itself, one member of a run, or one call of a routine. None is dropped until the
+  /// search goes back past it, since a choice point may lie in it.
+  struct Activation {
+    std::uint32_t parent = 0, call = no_index;
+    std::uint32_t base = 0;  // of its registers
+    std::uint32_t top = 0;   // the end of all frames so far
+    bool has_matched = false;
+  };
+  struct SavedRegister {
+    std::uint32_t index;
+    Value value;
+  };
+
+  void restart();
+  void switch_to(std::uint32_t activation);
 
   void search(MatchHandler& handler);
   bool step(const Instruction& instruction, MatchHandler& handler);
@@ -57,7 +77,18 @@ class Matcher {
   bool back_track();
   bool resume(const Instruction& instruction, std::uint32_t state);
   void push_choice(std::uint32_t state);
-  Match match() { return {*rule_, registers_, roots_, nodes_}; }
+  std::span<Value> frame() const { return {registers_, rule_->register_count}; }
+  Match match() { return {*rule_, frame(), roots_, nodes_}; }
+
+  // repetition.cpp: loops, routines and `is not`.
+  bool step_repetition(const Instruction& instruction);
+  void collect(const Instruction& instruction);
+  void gather(const Instruction& instruction);
+  void call(const Instruction& instruction);
+  void leave();
+  bool is_undecided(const Instruction& instruction);
+  bool may_retry(const Choice& choice);
+  bool avoid(NodeId node);
 
   bool add_root(Value value);
   bool enter_node(const Instruction& instruction);
@@ -72,14 +103,22 @@ class Matcher {
   const Program& program_;
   const Graph& graph_;
   UserSearch users_;
-  std::vector<Value> registers_;
+  std::vector<Value> frames_;
+  Value* registers_ = nullptr;  // the current frame
+  std::vector<Activation> activations_;
+  std::uint32_t activation_ = 0;
+  std::vector<SavedRegister> saved_;
+  boost::unordered_flat_set<std::uint32_t> avoided_;  // No repeated pattern may take these nodes.
+  std::vector<std::uint32_t> root_places_;  // by node: where it stands in `roots_`, if it does
+  std::uint64_t first_retry_ = 0;           // the steps that had been taken at the first retry
+  std::int64_t doubts_ = 0;  // how often a negated instruction has failed on something unknown
   std::vector<Choice> choices_;
   std::vector<NodeId> roots_;
   std::vector<MatchedNode> nodes_;
   const Rule* rule_ = nullptr;
   std::uint32_t at_ = 0, next_ = 0;
   std::uint64_t steps_ = 0;
-  bool searched_users_ = false, accepted_ = false;
+  bool searched_users_ = false, accepted_ = false, is_avoiding_ = false;
 };
 
 }  // namespace graft

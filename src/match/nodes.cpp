@@ -13,10 +13,10 @@ Value or_default(Context& context, NodeId node, std::uint32_t parameter, Value g
   return usual.is_none() ? Value() : usual;
 }
 
-bool is_named(const Context& context, const Closure& closure, std::uint32_t parameter,
+bool is_named(const Context& context, const NamedArguments& listed, std::uint32_t parameter,
               std::string_view name) {
-  if (parameter < 64 && (closure.parameters >> parameter & 1) != 0) return true;
-  const auto names = part(context.program.names, closure.names);
+  if (parameter < 64 && (listed.parameters >> parameter & 1) != 0) return true;
+  const auto names = part(context.program.names, listed.names);
   return std::any_of(names.begin(), names.end(),
                      [&](Text text) { return context.program[text] == name; });
 }
@@ -35,20 +35,21 @@ Invocation spelled_out(Context& context, Value node) {
 
 // Whether every attribute is one that the pattern names, which needs no look at their values.
 bool names_every_attribute(Context& context, NodeId node, const Form& form,
-                           const Closure& closure) {
+                           const NamedArguments& listed) {
   const auto attributes = context.graph.attributes(node);
   return std::all_of(attributes.begin(), attributes.end(), [&](const Attribute& attribute) {
-    return is_named(context, closure, context.operators.parameter_stored_as(form, attribute.name),
+    return is_named(context, listed, context.operators.parameter_stored_as(form, attribute.name),
                     attribute.name);
   });
 }
 
-std::optional<Unnamed> find_unnamed_argument(Context& context, Value node, const Closure& closure) {
+std::optional<Unnamed> find_unnamed_argument(Context& context, Value node,
+                                             const NamedArguments& listed) {
   const Invocation call = spelled_out(context, node);
   const Operator& op = *call.op;
   const Form own = form_of(context, node.as_node());
   const auto check = [&](Unnamed unnamed, std::uint32_t parameter) -> std::optional<Unnamed> {
-    if (unnamed.found.is_none() || is_named(context, closure, parameter, unnamed.name))
+    if (unnamed.found.is_none() || is_named(context, listed, parameter, unnamed.name))
       return std::nullopt;
     unnamed.usual = Value::none();
     if (parameter == no_index || !own) return unnamed;
@@ -59,14 +60,14 @@ std::optional<Unnamed> find_unnamed_argument(Context& context, Value node, const
     unnamed.usual = default_of(context, call, form, parameter);
     return unnamed;
   };
-  for (std::uint32_t i = closure.input_count; !closure.open_inputs && i < call.inputs.size(); ++i) {
+  for (std::uint32_t i = listed.input_count; !listed.open_inputs && i < call.inputs.size(); ++i) {
     const bool is_single = i < op.input_count && !op.newest.placements[i].variadic;
     const std::string_view name = is_single ? context.program[op.parameters[i].name] : "";
     if (auto found =
             check({Unnamed::Kind::input, i, name, call.inputs[i]}, is_single ? i : no_index))
       return found;
   }
-  for (std::size_t i = 0; !closure.open_attributes && i < call.attributes.size(); ++i) {
+  for (std::size_t i = 0; !listed.open_attributes && i < call.attributes.size(); ++i) {
     const NamedValue& attribute = call.attributes[i];
     if (auto found = check({Unnamed::Kind::attribute, 0, attribute.name, attribute.value},
                            attribute.parameter)) {
@@ -90,7 +91,10 @@ bool has_newest_meaning(Context& context, NodeId node) {
 
 bool matches_name(Context& context, NodeId node, std::uint32_t pattern) {
   const Operator& op = context.operators.of(node);
-  if (pattern == no_index) return !op.newest || !op.newest->constant;
+  if (pattern == no_index) {
+    const Node& record = context.graph[node];
+    return record.result_count > 0 && !record.is_phi && !op.has(Trait::constant);
+  }
   const NamePattern& wanted = context.program.name_patterns[pattern];
   return matches_part(op.name.domain, context.program[wanted.domain], wanted.domain_is_prefix) &&
          matches_part(op.name.name, context.program[wanted.name], wanted.name_is_prefix);
@@ -131,26 +135,25 @@ Value read_results(Context& context, NodeId node, std::uint32_t count) {
   return Value::list(results);
 }
 
-std::optional<Unnamed> find_unnamed(Context& context, Value node, const Closure& closure) {
+std::optional<Unnamed> find_unnamed(Context& context, Value node, const NamedArguments& listed) {
   const NodeId id = node.as_node();
   const Form form = form_of(context, id);
   // A pattern that says nothing of the attributes passes them on, whatever they mean.
-  const bool is_blind = closure.open_attributes && closure.names.count == 0;
+  const bool is_blind = listed.open_attributes && listed.names.count == 0;
   if (node.has(Value::own_meaning) && !is_blind && form && !has_newest_meaning(context, id)) {
     return Unnamed{Unnamed::Kind::meaning};
   }
-  const bool inputs_fit =
-      closure.open_inputs ||
-      (form.is_direct && context.graph[id].operand_count <= closure.input_count);
+  const bool inputs_fit = listed.open_inputs ||
+                          (form.is_direct && context.graph[id].operand_count <= listed.input_count);
   if (inputs_fit &&
-      (closure.open_attributes ||
-       (form.has_newest_defaults && names_every_attribute(context, id, form, closure)))) {
+      (listed.open_attributes ||
+       (form.has_newest_defaults && names_every_attribute(context, id, form, listed)))) {
     return std::nullopt;
   }
-  return find_unnamed_argument(context, node, closure);
+  return find_unnamed_argument(context, node, listed);
 }
 
-Value other_attributes(Context& context, Value node, const Closure& closure) {
+Value other_attributes(Context& context, Value node, const NamedArguments& listed) {
   if (context.graph[node.as_node()].attribute_count == 0 &&
       form_of(context, node.as_node()).has_newest_defaults) {
     return Value::list({}, Value::Kind::attributes);
@@ -158,7 +161,7 @@ Value other_attributes(Context& context, Value node, const Closure& closure) {
   Values pairs;
   const Invocation call = spelled_out(context, node);
   for (const NamedValue& attribute : call.attributes) {
-    if (is_named(context, closure, attribute.parameter, attribute.name)) continue;
+    if (is_named(context, listed, attribute.parameter, attribute.name)) continue;
     if (attribute.value.is_unknown()) return attribute.value;
     pairs.push_back(Value::text(attribute.name));
     pairs.push_back(attribute.value);

@@ -30,7 +30,7 @@ struct Unnamed {
   Value usual;  // the default: none if there is none, or unknown
 };
 /// `node` is the register that `node` or `any_node` wrote.
-std::optional<Unnamed> find_unnamed(Context& context, Value node, const Closure& closure);
-Value other_attributes(Context& context, Value node, const Closure& closure);
+std::optional<Unnamed> find_unnamed(Context& context, Value node, const NamedArguments& listed);
+Value other_attributes(Context& context, Value node, const NamedArguments& listed);
 
 }  // namespace graft

@@ -29,7 +29,10 @@ void UserSearch::clear() {
 bool UserSearch::can_start(std::uint32_t at, NodeId node) {
   const Instruction& climb = context_.program.code[at];
   const Instruction* first = &climb + 1;
-  if (first->opcode == Opcode::root) ++first;
+  for (const Opcode opcode :
+       {Opcode::jump_if_none, Opcode::attempt, Opcode::root, Opcode::member}) {
+    if (first->opcode == opcode) ++first;
+  }
   const bool is_named = first->opcode == Opcode::node && first->b == climb.a;
   return !is_named || context_.operators.of(node).index == first->c;
 }
@@ -51,7 +54,7 @@ UserSearch::Found UserSearch::search(ValueId value, std::uint32_t at) {
     users.clear();
     for (const ValueId used : level) {
       for (UseId use = graph[used].first_use; use != UseId::none; use = graph.next_use(use)) {
-        if (graph[graph.user(use)].result_count > 0) users.push_back(graph.user(use));
+        if (graph[graph.user(use)].op != OpId::none) users.push_back(graph.user(use));
       }
     }
     visited += users.size();

@@ -53,6 +53,8 @@ Dialect dialect() {
     const BundleEntry image = entry(1 + header.file_count + i);
     library->own_images.push_back({name_of(image), bytes_of(image)});
   }
+  library->name = "onnx";
+  library->make_host = [] { return std::make_unique<Model>(Model::empty()); };
   library->files = library->own_files;
   library->images = library->own_images;
   return Dialect(std::move(library));

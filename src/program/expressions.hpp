@@ -12,13 +12,15 @@
 namespace graft {
 
 struct Literal {
-  enum class Kind : std::uint8_t { none, boolean, integer, real, text, dtype };
+  enum class Kind : std::uint8_t { none, boolean, integer, real, text, dtype, host_type };
   Kind kind = Kind::none;
   DType dtype = DType::unknown;
   std::int64_t integer = 0;
   double real = 0;
   Text text;
+  bool is_large = false;  // `integer` holds the bits of a number from 2^63 up
   // Only in patterns.
+  bool is_hex = false;
   bool approximate = false;
   bool widen_to_ulp = false;  // `~`
   double relative = 0, absolute = 0;
@@ -26,9 +28,13 @@ struct Literal {
 
 // clang-format off
 enum class BinaryOp : std::uint8_t {
-  add, sub, mul, div, floor_div, mod, pow,
+  add, sub, mul, div, floor_div, mod, pow, bit_and, bit_or, bit_xor, shift_left, shift_right,
   equal, not_equal, less, less_equal, greater, greater_equal, in, not_in,
 };
+
+inline constexpr std::string_view binary_signs[] = {
+    "+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>",
+    "==", "!=", "<", "<=", ">", ">=", "in", "not in"};
 
 inline constexpr std::uint8_t many = std::numeric_limits<std::uint8_t>::max();
 
@@ -46,7 +52,15 @@ inline constexpr std::uint8_t many = std::numeric_limits<std::uint8_t>::max();
   X(any, "any", 1, 1) X(sorted, "sorted", 1, 1) X(reversed, "reversed", 1, 1)                \
   X(index, "index", 2, 2) X(print, "print", 0, many)                                         \
   X(producer, "producer", 1, 1) X(operands, "operands", 1, 1)                                \
-  X(attribute_of, "attribute_of", 2, 2) X(consumers, "consumers", 1, 1)
+  X(attribute_of, "attribute_of", 2, 2) X(consumers, "consumers", 1, 1)                      \
+  X(attributes_of, "attributes_of", 1, 1) X(results, "results", 1, 1)                        \
+  X(yielded, "yielded", 1, 1) X(stored, "stored", 1, 1) X(node_name, "node_name", 1, 1)      \
+  X(value_name, "value_name", 1, 1) X(metadata, "metadata", 2, 2)                            \
+  X(matches, "matches", 2, 2) X(get, "get", 2, 3) X(target, "target", 0, 0)                  \
+  X(new_input, "new_input", 1, 1) X(type_name, "type_name", 1, 1)                            \
+  X(bit_width, "bit_width", 1, 1) X(popcount, "popcount", 1, 1)                              \
+  X(trailing_zeros, "trailing_zeros", 1, 1) X(to_unsigned, "unsigned", 2, 2)                 \
+  X(to_signed, "signed", 2, 2)
 
 enum class Builtin : std::uint8_t {
 #define GRAFT_ENUMERATOR(id, name, fewest, most) id,
@@ -80,13 +94,17 @@ enum class ExprKind : std::uint8_t {
   binary,         // a, b; code: BinaryOp
   comparison,     // `a < b <= c`. a: the first operand; items: the others, each with key: BinaryOp
   conditional,    // a: the condition; b, c: the branches
-  index,          // a[b]; `f32[2, n]` has a list for b
-  slice,          // a[start:stop:step]; items: those three
+  index,  // a[b]; `f32[2, n]` has a list for b, and `r.name` a string; code: the signed axis
+  slice,  // a[start:stop:step]; items: those three; code: the signed axis
   call_operator,  // a: Program::operators; items, a named one with key: the parameter's index
   call_variable,  // `$op(…)`. a: an expression for the operator; items, a named one with its name
   call_function,  // a: Program::functions; items, a named one with key: the parameter's index
   call_builtin,   // code: Builtin; items, positional or spread
   pop,            // `xs.pop()`. a: the slot of xs
+  invert,         // a
+  record,         // items, named or spread_named
+  trait,          // code: a bit of OperatorDeclaration::traits; the list of those operators
+  erase,          // the replacement that removes a root
 };
 
 struct Expr {
@@ -123,14 +141,14 @@ struct Target {
 
 /// `body` and `otherwise` are runs of Program::statements.
 enum class StatementKind : std::uint8_t {
-  assign,      // target = value; `x += e` arrives as `x = x + e`
-  append,      // target.append(value)
-  evaluate,    // value
-  branch,      // if value { body } else { otherwise }
-  while_loop,  // while value { body }
-  for_loop,    // for target in value { body }
-  give_back,   // return value; `return a, b` has a list
-  assertion,   // assert value, message
+  assign,        // target = value; `x += e` arrives as `x = x + e`
+  append,        // target.append(value)
+  evaluate,      // value
+  branch,        // if value { body } else { otherwise }
+  while_loop,    // while value { body }
+  for_loop,      // for target in value { body }
+  return_value,  // return value; `return a, b` has a list
+  assertion,     // assert value, message
 };
 
 struct Statement {
@@ -169,6 +187,7 @@ struct Function {
   std::uint32_t slot_count = 0;
   Promotion promotion = Promotion::off;
   bool is_extern = false;
+  bool is_cached = false;
   SourceRange range;  // of its name
 };
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
 
+#include <graft/pack.hpp>
 #include "program/program.hpp"
 
 namespace graft {
@@ -27,6 +29,12 @@ struct Library {
   std::span<const BuiltinFile> files;  // sorted by path
   std::span<const BuiltinImage> images;
   std::shared_ptr<const void> storage;
+  /// For a dialect that can lend its operators: the domain that they get, and a host without nodes
+  /// that computes them.
+  std::string_view name;
+  std::function<std::unique_ptr<Host>()> make_host;
+  /// A pack without rules, of the dialect whose operators this one borrows.
+  std::optional<Pack> lender_pack;
 };
 
 }  // namespace graft

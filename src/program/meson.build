@@ -1,1 +1,1 @@
-compiler_sources += files('program.cpp')
+compiler_sources += files('pattern_graph.cpp', 'primitives.cpp', 'program.cpp')

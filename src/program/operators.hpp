@@ -1,7 +1,9 @@
 // Compiled `op` declarations.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "program/table.hpp"
 
@@ -9,7 +11,7 @@ namespace graft {
 
 // clang-format off
 enum class AttributeType : std::uint8_t {
-  integer, real, text, dtype, tensor, graph, integers, reals, texts, any,
+  integer, real, text, dtype, tensor, graph, integers, reals, texts, any, boolean, wide_real,
 };
 // clang-format on
 
@@ -22,7 +24,7 @@ inline constexpr TypeSet any_type = ~TypeSet{0};
 /// form, then that form's attributes, then the attributes that only older forms have.
 struct Parameter {
   Text name;
-  bool is_axis = false;  // named `axis` or `axes`
+  bool is_axis = false;  // marked `axis`, or named `axis` or `axes`
 };
 
 /// How one version of an operator holds one parameter.
@@ -41,6 +43,7 @@ struct Placement {
   std::uint32_t type_variable = no_index;
   TypeSet types = any_type;
   ExprId default_value = no_index;
+  Slice choices;  // in Program::names: the strings or the host's types that it allows, if it says
 };
 
 struct ResultDeclaration {
@@ -63,12 +66,34 @@ struct OperatorVersion {
   bool constant = false;    // it stands for a constant, and `$op` passes it over
   bool expanding = false;   // its axes count in the result's rank, not the first input's
   bool front_axes = false;  // it takes no negative axes
+  bool function = false;    // the host gets its definition as a function
   Slice placements;         // one for each parameter
   Slice results;
   /// `where E`: when this version means what the newest does. Here literal defaults are filled in.
   ExprId agrees = no_index;
   std::uint32_t slot_count = 0;
   SourceRange range;
+};
+
+/// The traits that the engine itself knows. Those of Program::traits follow them.
+enum class Trait : std::uint8_t {
+  commutative,
+  broadcasting,
+  random,
+  constant,
+  reads,
+  writes,
+  distinct,    // two equal nodes are never merged
+  unfoldable,  // it is computed only when a graph is run on values
+  selecting,   // its time does not grow with its operands
+};
+inline constexpr std::array<std::string_view, 9> trait_names = {
+    "commutative", "broadcasting", "random",     "constant", "reads",
+    "writes",      "distinct",     "unfoldable", "selecting"};
+
+/// `type name was "spelling"`.
+struct HostType {
+  Text name, spelling;
 };
 
 struct OperatorDeclaration {
@@ -79,6 +104,10 @@ struct OperatorDeclaration {
   /// `define`: a function that computes it in its newest meaning. That function takes the
   /// operator's parameters in order, with defaults filled in, and then `outputs`.
   std::uint32_t definition = no_index;
+  std::uint64_t traits = 0;
+  bool is_borrowed = false;  // it is another dialect's, which computes it
+
+  bool has(Trait trait) const { return (traits >> static_cast<int>(trait) & 1) != 0; }
 };
 
 }  // namespace graft

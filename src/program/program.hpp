@@ -14,6 +14,8 @@
 #include "program/bytecode.hpp"
 #include "program/expressions.hpp"
 #include "program/operators.hpp"
+#include "program/pattern_graph.hpp"
+#include "program/primitives.hpp"
 #include "program/table.hpp"
 
 namespace graft {
@@ -36,6 +38,9 @@ struct Probe {
   Slice keys;  // in Program::indices
 };
 
+/// What a rule says of its results: nothing, `@lossy` or `@changes`.
+enum class Claim : std::uint8_t { exact, lossy, changes };
+
 struct Rule {
   Text name, pack;
   std::int32_t priority = 0;
@@ -50,14 +55,45 @@ struct Rule {
   /// One for each root, in Program::indices. Several for one root's named results arrive as one
   /// list. Empty for a query.
   Slice rewrites;
+  /// One for each root, in Program::indices: bit N is set if the pattern names result N. The last
+  /// bit also stands for those after it.
+  Slice named_results;
+  bool has_siblings = false;  // a root is a run, and the one rewrite is a list for all the roots
+  Claim claim = Claim::exact;
+  bool assumes_finite = false;
+  Text claim_reason;
+  RuleGraph source;
   Slice variables;    // the names that the rule itself binds on every path
   SourceRange range;  // of its name
   SourceRange rewrite_range;
 };
 
+/// One operator or pattern after `allow` or `deny`.
+struct TargetClause {
+  bool denies = false;
+  std::uint32_t op = no_index;  // if it is allowed or denied in any form; otherwise `rule` says
+  Rule rule;
+  Text reason;
+  SourceRange range;
+};
+
+struct TargetBlock {
+  Text name;
+  Slice opsets;  // in Program::indices; empty for any
+};
+
+/// `input "glob" as x = E`, or the same for outputs.
+struct Restatement {
+  bool is_input = false;
+  Text glob;
+  std::uint32_t function = no_index;  // from the old value to the new
+  SourceRange range;
+};
+
 struct Stage {
   Text name;
-  Slice rules;  // in Program::indices, in the order in which they are tried
+  Slice rules;         // in Program::indices, in the order in which they are tried
+  Slice restatements;  // in Program::indices
   // `enable …`
   bool dead_nodes = false, duplicates = false, inlining = false;
 };
@@ -75,6 +111,7 @@ struct Given {
   DType dtype = DType::f32;
   bool constant = false;
   Slice dims;
+  Text host_type;  // in place of `dtype` and `dims`, unless it is empty
   SourceRange range;
 };
 
@@ -85,7 +122,10 @@ struct Test {
   Slice givens;
   Slice lets;      // in Program::statements
   Slice inputs;    // expressions, in Program::indices
-  Slice expected;  // likewise; empty for `expect unchanged`
+  Slice expected;  // likewise; empty for `expect unchanged`, and without `expect`
+  bool has_expect = true;
+  bool is_structure_only = false;
+  Slice stubs;  // in Program::indices: pairs of an extern function and what stands in for it
   SourceRange range, expect_range;
 };
 
@@ -100,14 +140,14 @@ struct Test {
   X(Statement, statements) X(Variable, variables) X(Function, functions)                      \
   X(FunctionParameter, function_parameters) X(Param, params)                                  \
   X(Instruction, code) X(InstructionSource, code_sources) X(Expansion, expansions)            \
-  X(Closure, closures) X(NamePattern, name_patterns) X(DispatchCase, cases) X(Probe, probes)  \
-  X(Rule, rules) X(Stage, stages) X(GivenDim, given_dims) X(Given, givens) X(Test, tests)
+  X(NamedArguments, named_arguments) X(NamePattern, name_patterns) X(DispatchCase, cases)     \
+  X(Probe, probes) X(Rule, rules) X(Stage, stages) X(GivenDim, given_dims) X(Given, givens)   \
+  X(Test, tests) X(Text, traits) X(HostType, host_types) X(Lowering, lowerings)               \
+  X(TargetBlock, target_blocks) X(TargetClause, target_clauses) X(Restatement, restatements)  \
+  X(Pattern, patterns) X(NodePattern, node_patterns) X(NamedOperand, named_operands)          \
+  X(Clause, clauses) X(Read, reads) X(Write, writes) X(Routine, routines)                     \
+  X(std::uint32_t, pattern_indices)
 // clang-format on
-
-template <class T>
-std::span<const T> part(std::span<const T> table, Slice slice) {
-  return table.subspan(slice.first, slice.count);
-}
 
 /// A view of the tables, in a ProgramDraft or an image.
 struct Program {

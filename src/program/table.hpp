@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 namespace graft {
 
@@ -12,6 +14,15 @@ inline constexpr std::uint32_t no_index = ~0U;
 struct Slice {
   std::uint32_t first = 0, count = 0;
 };
+
+template <class T>
+std::span<const T> part(std::span<const T> table, Slice slice) {
+  return table.subspan(slice.first, slice.count);
+}
+template <class T>
+std::span<const T> part(const std::vector<T>& table, Slice slice) {
+  return part(std::span(table), slice);
+}
 
 /// A run of Program::text.
 struct Text {

@@ -30,7 +30,7 @@ void Cycles::raise(NodeId start, ValueId operand) {
   while (!pending.empty()) {
     const NodeId node = pending.back();
     pending.pop_back();
-    if (node == NodeId::none || levels_[index_of(node)] >= level) continue;
+    if (node == NodeId::none || graph_[node].is_phi || levels_[index_of(node)] >= level) continue;
     levels_[index_of(node)] = level;
     pending.push_back(graph_[graph_[node].region].owner);
     for (std::uint32_t i = 0; i < graph_[node].result_count; ++i) {
@@ -44,6 +44,7 @@ void Cycles::raise(NodeId start, ValueId operand) {
 
 // A node needs its operands and all that its bodies read.
 void Cycles::push_needs(NodeId node, std::vector<ValueId>& needs) const {
+  if (graph_[node].is_phi) return;
   const auto operands = graph_.operands(node);
   needs.insert(needs.end(), operands.begin(), operands.end());
   if (!graph_[node].has_regions) return;

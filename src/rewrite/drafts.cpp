@@ -21,12 +21,26 @@ void Drafts::reach_bodies(NodeId node, std::vector<ValueId>& wanted) {
   }
 }
 
+void create_drafts(Context& context, const Plan& plan, Transaction& transaction) {
+  for (const ValueId constant : plan.new_constants) {
+    if (context.graph[constant].life == Life::draft && context.graph.constant(constant) != nullptr)
+      transaction.create_constant(constant);
+  }
+  for (const NodeId node : plan.new_nodes) {
+    if (context.graph[node].op != OpId::none) context.operators.import_domain(node);
+    transaction.create_node(node);
+  }
+}
+
 void Drafts::collect(std::vector<ValueId>& wanted, Plan& plan) {
   const Graph::Mark& start = context_.start;
   nodes_.assign(graph_.node_count() - start.nodes, 0);
   values_.assign(graph_.value_count() - start.values, 0);
   referenced.clear();
   moved_bodies.clear();
+  for (const NodeId effect : plan.effects) {
+    if (reach(effect, wanted) && graph_[effect].has_regions) reach_bodies(effect, wanted);
+  }
   while (!wanted.empty()) {
     const ValueId value = wanted.back();
     wanted.pop_back();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "ir/transaction.hpp"
 #include "rewrite/plan.hpp"
 
 namespace graft {
@@ -12,7 +13,8 @@ class Drafts {
  public:
   explicit Drafts(const Context& context) : context_(context), graph_(context.graph) {}
 
-  /// Adds to `plan` the new nodes and constants that `wanted` needs, and empties `wanted`.
+  /// Adds to `plan` the new nodes and constants that `wanted` and its effects need, and empties
+  /// `wanted`.
   void collect(std::vector<ValueId>& wanted, Plan& plan);
 
   /// The live values that those use, and the live bodies that they would take over.
@@ -27,5 +29,8 @@ class Drafts {
   const Graph& graph_;
   std::vector<std::uint8_t> nodes_, values_;  // reached, counting from the attempt's start
 };
+
+/// Makes the plan's new constants and nodes live.
+void create_drafts(Context& context, const Plan& plan, Transaction& transaction);
 
 }  // namespace graft

@@ -6,6 +6,7 @@
 #include "match/matcher.hpp"
 #include "match/rule_index.hpp"
 #include "rewrite/editor.hpp"
+#include "rewrite/interface.hpp"
 #include "rewrite/planner.hpp"
 #include "rewrite/progress.hpp"
 #include "rewrite/worklist.hpp"
@@ -21,8 +22,8 @@ class Driver final : MatchHandler {
         program_(context_.program),
         graph_(context_.graph),
         matcher_(context_),
-        planner_(context_),
-        editor_(context_, planner_.cycles(), options.observers),
+        planner_(context_, options),
+        editor_(context_, planner_, options.observers),
         progress_(context_),
         has_warned_(program_.rules.size()),
         costs_(options.measures ? program_.rules.size() : 0) {
@@ -32,8 +33,10 @@ class Driver final : MatchHandler {
   RunResult run() {
     const std::size_t count =
         std::min(program_.stages.size(), options_.stage_limit.value_or(program_.stages.size()));
+    const std::uint32_t first_new_node = graph_.node_count();
     try {
       for (std::size_t i = options_.first_stage; i < count; ++i) run_stage(program_.stages[i]);
+      if (options_.outlines) outline_functions(context_, first_new_node, options_.observers);
     } catch (...) {
       context_.roll_back();
       context_.host.finish();
@@ -54,7 +57,6 @@ class Driver final : MatchHandler {
     const auto& disabled = options_.disabled;
     return std::find(disabled.begin(), disabled.end(), progress_.name_of(cause)) == disabled.end();
   }
-  bool may_touch(NodeId node) const { return !options_.may_touch || options_.may_touch(node); }
   bool is_on(bool asked, Service service) const {
     return asked && is_enabled(progress_.cause_of(service));
   }
@@ -80,21 +82,26 @@ class Driver final : MatchHandler {
 
   void run_stage(const Stage& stage) {
     if (has_stopped()) return;
+    for (const std::uint32_t restatement : part(program_.indices, stage.restatements)) {
+      restate(context_, program_.restatements[restatement], options_.observers);
+      planner_.cycles().forget();
+    }
     std::vector<std::uint32_t> enabled;
     for (const std::uint32_t rule : part(program_.indices, stage.rules)) {
       if (is_enabled(rule)) enabled.push_back(rule);
     }
     RuleIndex rules(context_, std::move(enabled));
-    Duplicates duplicates(context_);
+    Duplicates duplicates(context_, planner_.ordering());
     duplicates_ = is_on(stage.duplicates, Service::duplicates) ? &duplicates : nullptr;
     const bool inlines = is_on(stage.inlining, Service::inlining);
     progress_.start_stage();
 
-    std::vector<NodeId> nodes = all_nodes(graph_);
+    std::vector<NodeId> nodes = all_nodes(context_.host);
     const bool removes_dead = is_on(stage.dead_nodes, Service::dead_nodes);
     if (removes_dead) remove_dead_nodes(nodes);
     if (removes_dead || duplicates_ != nullptr) tidy_constants(removes_dead);
-    for (;; nodes = all_nodes(graph_)) {
+    for (;; nodes = all_nodes(context_.host)) {
+      context_.memo.clear();
       const std::uint64_t before = progress_.rewrites();
       settle(rules, std::move(nodes), inlines);
       if (has_stopped() || progress_.rewrites() == before || !context_.facts.start_over()) return;
@@ -107,10 +114,12 @@ class Driver final : MatchHandler {
       matcher_.forget_users();
       for (NodeId node = worklist.next(); node != NodeId::none; node = worklist.next()) {
         if (has_stopped()) return;
-        if (!may_touch(node)) continue;
+        if (!planner_.may_touch(node) || (options_.only_denied && planner_.is_allowed(node)))
+          continue;
         context_.begin(graph_[node].region, node);
-        const bool has_fired = (inlines && inline_body(node)) ||
-                               (duplicates_ != nullptr && merge(node)) ||
+        const bool has_results = graph_[node].result_count > 0;
+        const bool has_fired = (inlines && has_results && inline_body(node)) ||
+                               (duplicates_ != nullptr && has_results && merge(node)) ||
                                try_rules(node, rules, worklist);
         if (has_fired) worklist.note(editor_.changes());
       }
@@ -127,7 +136,7 @@ class Driver final : MatchHandler {
   void remove_dead_nodes(const std::vector<NodeId>& nodes) {
     const std::uint32_t cause = progress_.cause_of(Service::dead_nodes);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      if (is_dead(graph_, *node) && may_touch(*node) && may_rewrite() &&
+      if (is_dead(graph_, *node) && planner_.may_touch(*node) && may_rewrite() &&
           editor_.remove_dead(rewrite_for(cause), *node)) {
         progress_.record(cause, *node, {});
       }
@@ -192,8 +201,9 @@ class Driver final : MatchHandler {
       if (results.front() == graph_.result(node)) results.clear();
     }
     if (results.empty()) {
-      const NodeId twin = duplicates_->find_node(node);
+      NodeId twin = duplicates_->find_node(node);
       if (twin == node) return false;
+      if (graph_.is_ordered() && planner_.ordering().dominates(node, twin)) std::swap(node, twin);
       for (std::uint32_t i = 0; i < graph_[twin].result_count; ++i)
         results.push_back(graph_.result(twin, i));
     }
@@ -240,10 +250,9 @@ class Driver final : MatchHandler {
 
   bool accept(const Match& match) override {
     const auto objection = planner_.plan_match(match);
-    const std::vector<NodeId>& sources = planner_.plan().sources;
-    if (!objection)
-      return !options_.may_touch ||
-             std::all_of(sources.begin(), sources.end(), std::cref(options_.may_touch));
+    if (!objection) return true;
+    if (objection->kind == Objection::Kind::outside_user)
+      irremovable = graph_[objection->value].producer;
     const bool is_mistake = objection->kind == Objection::Kind::wrong_shape ||
                             objection->kind == Objection::Kind::wrong_type ||
                             objection->kind == Objection::Kind::invalid;

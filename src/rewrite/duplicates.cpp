@@ -67,7 +67,10 @@ std::uint64_t hash_payload(const Attribute::Payload& payload) {
 
 ValueId Duplicates::find_constant(ValueId constant, bool remember) {
   const Tensor& tensor = *graph_.constant(constant);
-  if (bit_width(tensor.dtype()) == 0) return constant;
+  // Where order matters, a node may not reach all that a plain constant does.
+  if (bit_width(tensor.dtype()) == 0 ||
+      (graph_.is_ordered() && graph_[constant].producer != NodeId::none))
+    return constant;
   const RegionId region = graph_[constant].region;
   const auto key = [&](const Tensor& hashed, Detail detail) {
     return mix(hash_tensor(hashed, detail), index_of(graph_[region].root));
@@ -113,6 +116,11 @@ std::uint64_t Duplicates::hash_node(NodeId node, bool commutes) const {
   } else {
     for (const ValueId operand : operands) hash = mix(hash, index_of(operand));
   }
+  if (record.reads)
+    hash = mix(mix(hash, index_of(graph_.block(node))), index_of(ordering_.last_write(node)));
+  if (const Tensor* constant = graph_.constant(graph_.result(node));
+      constant != nullptr && graph_.is_ordered())
+    hash = mix(hash, hash_tensor(*constant, Detail::start));
   // A sum, since the order of attributes means nothing.
   for (const Attribute& attribute : graph_.attributes(node)) {
     hash += mix(attribute.name.size(), hash_payload(attribute.value));
@@ -128,6 +136,13 @@ bool Duplicates::same_node(NodeId a, NodeId b, bool commutes) const {
       first.attribute_count != second.attribute_count) {
     return false;
   }
+  if (first.has_effects || first.reads != second.reads || first.opset != second.opset ||
+      (first.reads && (graph_.block(a) != graph_.block(b) ||
+                       ordering_.last_write(a) != ordering_.last_write(b)))) {
+    return false;
+  }
+  const Tensor *own = graph_.constant(graph_.result(a)), *other = graph_.constant(graph_.result(b));
+  if (own != nullptr && other != nullptr && !identical(*own, *other)) return false;
   const auto x = graph_.operands(a), y = graph_.operands(b);
   if (!std::equal(x.begin(), x.end(), y.begin(), y.end()) &&
       !(commutes && std::equal(x.begin(), x.end(), y.rbegin(), y.rend()))) {
@@ -146,11 +161,19 @@ bool Duplicates::same_node(NodeId a, NodeId b, bool commutes) const {
 NodeId Duplicates::find_node(NodeId node) {
   // Nothing is known of an undeclared operator or of a body; either may draw random numbers.
   const Form form = form_of(context_, node);
-  if (!form || form->random || graph_[node].has_effects || graph_[node].has_regions) return node;
+  const Node& record = graph_[node];
+  if (!form || form->random || record.has_effects || record.has_regions || record.is_phi ||
+      context_.operators.of(node).has(Trait::distinct))
+    return node;
   const bool commutes = form->commutative && graph_[node].operand_count == 2;
   for (std::uint64_t key = hash_node(node, commutes);; key = mix(key, 1)) {
     NodeId& resident = nodes_.try_emplace(key, node).first->second;
-    if (resident == node || same_node(resident, node, commutes)) return resident;
+    if (resident == node) return node;
+    if (same_node(resident, node, commutes)) {
+      if (!graph_.is_ordered() || ordering_.dominates(resident, node)) return resident;
+      const NodeId later = std::exchange(resident, node);
+      return ordering_.dominates(node, later) ? later : node;
+    }
     // Only a resident that still has this hash is a true collision.
     const bool may_commute = commutes && graph_[resident].operand_count == 2;
     if (graph_[resident].life != Life::live ||

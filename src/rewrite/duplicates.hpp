@@ -5,19 +5,21 @@
 #include <cstdint>
 
 #include "interp/context.hpp"
+#include "rewrite/ordering.hpp"
 
 namespace graft {
 
 /// Entries go stale as the graph changes, so each is checked when it is found.
 class Duplicates {
  public:
-  explicit Duplicates(Context& context) : context_(context), graph_(context.graph) {}
+  Duplicates(Context& context, Ordering& ordering)
+      : context_(context), graph_(context.graph), ordering_(ordering) {}
 
   /// A live constant with the same bits that `constant`'s region can see. If there is none,
   /// `constant` itself, which is then remembered if `remember` is set.
   ValueId find_constant(ValueId constant, bool remember = true);
-  /// A live node of the same region that computes the same. If there is none, `node` itself, which
-  /// is then remembered.
+  /// A live node of the same region that computes the same, and where order matters, that dominates
+  /// `node` or the reverse. If there is none, `node` itself, which is then remembered.
   NodeId find_node(NodeId node);
 
  private:
@@ -26,6 +28,7 @@ class Duplicates {
 
   Context& context_;
   const Graph& graph_;
+  Ordering& ordering_;
   boost::unordered_flat_map<std::uint64_t, ValueId> constants_;
   boost::unordered_flat_map<std::uint64_t, NodeId> nodes_;
 };

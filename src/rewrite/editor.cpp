@@ -17,25 +17,27 @@ bool Editor::commit(Rewrite rewrite, Plan& plan, Duplicates* duplicates) {
   for (const NodeId node : plan.new_nodes) {
     if (graph_[node].result_count > 0) context_.facts.type(graph_.result(node));
   }
-  if (!transaction_.begin(rewrite)) return false;
+  if (!transaction_.begin(rewrite, true, plan.before)) return false;
   for (const Replacement& entry : plan.replacements) {
     if (graph_[entry.to].life == Life::draft && graph_.constant(entry.to) == nullptr) {
       context_.facts.adopt(entry.to, graph_.type(entry.from));
     }
   }
-  create_constants(plan, duplicates);
+  if (duplicates != nullptr) create_constants(plan, *duplicates);
+  create_drafts(context_, plan, transaction_);
   for (const NodeId node : plan.new_nodes) {
-    if (graph_[node].op != OpId::none) context_.operators.import_domain(node);
-    transaction_.create_node(node);
     cycles_.add(node);
+    ordering_.add(node);
   }
   for (const Replacement& entry : plan.replacements) {
     if (graph_[entry.to].life == Life::live) replace(entry.from, entry.to);
   }
+  for (const NodeId root : plan.removed) {
+    if (has_unused_results(graph_, root)) transaction_.erase_node(root);
+  }
   for (std::size_t i = 0; i < plan.root_count; ++i) {
     const NodeId root = plan.sources[i];
-    if (graph_[root].life == Life::live && has_unused_results(graph_, root))
-      transaction_.erase_node(root);
+    if (is_dead(graph_, root)) transaction_.erase_node(root);
     // A root that was rewritten to itself may match again, with other nodes.
     if (graph_[root].life == Life::live) transaction_.changes().rewired.push_back(root);
   }
@@ -59,10 +61,11 @@ bool Editor::remove_constant(const Rewrite& rewrite, ValueId constant, ValueId t
   return true;
 }
 
-void Editor::create_constants(Plan& plan, Duplicates* duplicates) {
+// A constant that exists already is used in place of a new one.
+void Editor::create_constants(Plan& plan, Duplicates& duplicates) {
   reused_.clear();
   for (const ValueId constant : plan.new_constants) {
-    const ValueId twin = duplicates != nullptr ? duplicates->find_constant(constant) : constant;
+    const ValueId twin = duplicates.find_constant(constant);
     const auto needs_own = [&](const Replacement& entry) {
       return entry.from == twin || (entry.to == constant && graph_[entry.from].output_count > 0);
     };
@@ -91,6 +94,7 @@ void Editor::create_constants(Plan& plan, Duplicates* duplicates) {
 }
 
 void Editor::replace(ValueId from, ValueId to) {
+  context_.memo.inherit(from, to);
   const bool improves = context_.facts.improves(from, to);
   const std::size_t first = changes().rewired.size();
   transaction_.replace(from, to);

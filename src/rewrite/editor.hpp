@@ -5,18 +5,18 @@
 #include <vector>
 
 #include "ir/transaction.hpp"
-#include "rewrite/cycles.hpp"
 #include "rewrite/duplicates.hpp"
-#include "rewrite/plan.hpp"
+#include "rewrite/planner.hpp"
 
 namespace graft {
 
 class Editor {
  public:
-  Editor(Context& context, Cycles& cycles, std::span<Observer* const> observers)
+  Editor(Context& context, Planner& planner, std::span<Observer* const> observers)
       : context_(context),
         graph_(context.graph),
-        cycles_(cycles),
+        cycles_(planner.cycles()),
+        ordering_(planner.ordering()),
         transaction_(context.host, observers) {}
 
   /// These give false on a veto. With `duplicates`, new constants that exist already are reused.
@@ -29,13 +29,14 @@ class Editor {
 
  private:
   void finish();
-  void create_constants(Plan& plan, Duplicates* duplicates);
+  void create_constants(Plan& plan, Duplicates& duplicates);
   void replace(ValueId from, ValueId to);
   void update_facts();
 
   Context& context_;
   Graph& graph_;
   Cycles& cycles_;
+  Ordering& ordering_;
   Transaction transaction_;
   std::vector<ValueId> refined_;
   std::vector<NodeId> better_informed_;

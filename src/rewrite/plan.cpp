@@ -23,7 +23,16 @@ ValueId Plan::replacement_of(ValueId value) const {
   return found != replacements.end() && found->from == value ? found->to : ValueId::none;
 }
 
+bool shapes_differ(DimTable& dims, const ValueType& old, const ValueType& now) {
+  using enum ValueType::Kind;
+  if (old.kind != unknown && now.kind != unknown && old.kind != now.kind) return true;
+  if (!old.shape || !now.shape || old.shape.begin() == now.shape.begin()) return false;
+  return !std::equal(old.shape.begin(), old.shape.end(), now.shape.begin(), now.shape.end(),
+                     [&](Dim a, Dim b) { return a == b || dims.equal(a, b) != Truth::no; });
+}
+
 std::string describe(Context& context, const Objection& objection) {
+  const auto user = [&] { return printable(context.host.node_name(objection.user)); };
   const auto name = [&] { return printable(context.host.value_name(objection.value)); };
   const auto type = [&](ValueId value) {
     return printable(text(context.facts.type(value), context.dims));
@@ -54,6 +63,31 @@ std::string describe(Context& context, const Objection& objection) {
                          printable(context.operators.of(node).name.name),
                          printable(context.facts.fault(node)));
     }
+    case Objection::Kind::not_dominated:
+      return fmt::format("{} would not be computed yet on every path to `{}`",
+                         context.graph[objection.value].life == Life::live ? "`" + name() + "`"
+                                                                           : "the replacement",
+                         user());
+    case Objection::Kind::other_block:
+      return fmt::format("`{}` reads or writes in another block than the rest of the rewrite",
+                         user());
+    case Objection::Kind::out_of_order:
+      return fmt::format(
+          "`{}` runs before an earlier root, and roots that read or write match in the order "
+          "written",
+          user());
+    case Objection::Kind::crosses_effect:
+      return fmt::format("`{}` {} between the reads and writes of the rewrite", user(),
+                         context.graph[objection.user].has_effects ? "writes" : "reads");
+    case Objection::Kind::repeats_effect:
+      return fmt::format(
+          "`{}` would stay and write, and so would the replacement: make it a root, and erase it",
+          user());
+    case Objection::Kind::not_selected:
+      return fmt::format("`{}` is not among the nodes that rules may touch", user());
+    case Objection::Kind::denied:
+      return fmt::format("the target does not allow the replacement's {}",
+                         printable(context.operators.of(objection.user).name.name));
     default:
       return "the rewrite would leave the same structure";
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <graft/target.hpp>
 #include "interp/convert.hpp"
 #include "interp/interpreter.hpp"
 #include "interp/invoke.hpp"
@@ -12,14 +13,6 @@ namespace graft {
 namespace {
 
 using Kind = Objection::Kind;
-
-bool shapes_differ(DimTable& dims, const ValueType& old, const ValueType& now) {
-  using enum ValueType::Kind;
-  if (old.kind != unknown && now.kind != unknown && old.kind != now.kind) return true;
-  if (!old.shape || !now.shape || old.shape.begin() == now.shape.begin()) return false;
-  return !std::equal(old.shape.begin(), old.shape.end(), now.shape.begin(), now.shape.end(),
-                     [&](Dim a, Dim b) { return a == b || dims.equal(a, b) != Truth::no; });
-}
 
 // Plain values take the old value's type, if that is of their category or a higher one.
 Value as_tensor_like(Context& context, Value replacement, const ValueType& old) {
@@ -38,8 +31,19 @@ Value as_tensor_like(Context& context, Value replacement, const ValueType& old) 
 
 }  // namespace
 
-Planner::Planner(Context& context)
-    : context_(context), graph_(context.graph), cycles_(context.graph), drafts_(context) {}
+Planner::Planner(Context& context, const RunOptions& options)
+    : context_(context),
+      graph_(context.graph),
+      cycles_(context.graph),
+      ordering_(context),
+      may_touch_(options.may_touch),
+      drafts_(context) {
+  const Pack& target = options.target != nullptr ? *options.target : context.pack;
+  if (!has_target(target)) return;
+  target_.emplace(target, context.host, &context.facts);
+  if (options.target != nullptr)
+    context.target_name = target.program()[target.program().target_blocks[0].name];
+}
 
 std::optional<Objection> Planner::plan_match(const Match& match) {
   constexpr std::uint64_t steps_per_plan = 20;
@@ -47,17 +51,48 @@ std::optional<Objection> Planner::plan_match(const Match& match) {
   context_.spend(steps_per_plan + match.nodes.size());
   plan_.clear();
   plan_.sources.assign(match.roots.begin(), match.roots.end());
+  if (auto objection = replace_roots(match)) return objection;
+  context_.range = match.rule.rewrite_range;
+  if (auto objection = check(match.nodes)) return objection;
+  if (auto objection = check_validity()) return objection;
+  return check_target();
+}
+
+std::optional<Objection> Planner::replace_roots(const Match& match) {
   Frame frame(match.registers);
   const auto rewrites = part(context_.program.indices, match.rule.rewrites);
-  for (std::size_t i = 0; i < rewrites.size(); ++i) {
-    const NodeId root = match.roots[i];
-    const Value replacement = evaluate(context_, frame, rewrites[i], graph_[root].result_count);
-    context_.range = context_.program.expressions[rewrites[i]].range;
-    if (auto objection = replace_root(root, replacement)) return objection;
+  const auto named = part(context_.program.indices, match.rule.named_results);
+  std::optional<std::span<const Value>> all;
+  if (match.rule.has_siblings) {
+    const Value values = evaluate(context_, frame, rewrites[0], match.roots.size());
+    context_.range = match.rule.rewrite_range;
+    if (values.is_unknown()) return Objection{Kind::unknown};
+    all = values.is_list() ? values.items() : context_.list({values}).items();
+    if (all->size() != match.roots.size())
+      context_.fail("the rule has matched {} roots, but rewrites to {} values", match.roots.size(),
+                    all->size());
   }
-  context_.range = match.rule.rewrite_range;
-  const auto objection = check(match.nodes);
-  return objection ? objection : check_validity();
+  for (std::size_t i = 0; i < match.roots.size(); ++i) {
+    const NodeId root = match.roots[i];
+    const Value replacement =
+        all ? (*all)[i]
+            : evaluate(context_, frame, rewrites[i], std::max(graph_[root].result_count, 1U));
+    if (!all) context_.range = context_.program.expressions[rewrites[i]].range;
+    const std::size_t count = plan_.replacements.size();
+    if (auto objection = replace_root(root, replacement, all ? 1 : named[i])) return objection;
+    if (plan_.replacements.size() > count) plan_.removed.push_back(root);
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> Planner::check_target() {
+  if (!target_) return std::nullopt;
+  const auto allows = [this](NodeId node) { return target_->allows(node); };
+  const auto denied = std::find_if_not(plan_.new_nodes.begin(), plan_.new_nodes.end(), allows);
+  if (denied == plan_.new_nodes.end() ||
+      !std::all_of(plan_.sources.begin(), plan_.sources.end(), allows))
+    return std::nullopt;
+  return Objection{Kind::denied, ValueId::none, ValueId::none, *denied};
 }
 
 // A node that can never run may stand in a branch that is never taken, and can be rewritten there.
@@ -83,10 +118,43 @@ std::optional<Objection> Planner::plan_results(NodeId node, std::span<const Valu
     if (!graph_[from].omitted && results[i] != ValueId::none)
       plan_.replacements.push_back({from, results[i]});
   }
+  if (!plan_.replacements.empty()) plan_.removed.push_back(node);
   return check({});
 }
 
-std::optional<Objection> Planner::replace_root(NodeId root, Value replacement) {
+// Takes `erase` and the nodes without results out of a replacement. Unset if nothing else is in it.
+Value Planner::take_effects(NodeId root, Value replacement) {
+  const auto is_node = [](Value item) { return item.is(Value::Kind::node); };
+  const auto items =
+      replacement.is_list() ? replacement.items() : std::span<const Value>(&replacement, 1);
+  if (graph_[root].result_count > 0 && std::none_of(items.begin(), items.end(), is_node))
+    return replacement;
+  if (items.size() == 1 && items[0].same_bits(Value::of(root))) return {};
+  Values values;
+  for (const Value item : items) {
+    const bool is_new = is_node(item) && item.as_node() != NodeId::none &&
+                        graph_[item.as_node()].life == Life::draft;
+    if (is_new) {
+      plan_.effects.push_back(item.as_node());
+    } else if (!is_node(item) && graph_[root].result_count > 0) {
+      values.push_back(item);
+    } else if (!item.same_bits(Value::of(NodeId::none))) {
+      context_.fail(
+          "this root can be replaced by itself, by new nodes without results or by 'erase', not by "
+          "{}",
+          kind_name(item));
+    }
+  }
+  if (values.empty()) plan_.removed.push_back(root);
+  return values.empty() ? Value() : context_.list(view(values)).with(Value::results);
+}
+
+// Bit N of `named` says whether result N is replaced.
+std::optional<Objection> Planner::replace_root(NodeId root, Value replacement,
+                                               std::uint32_t named) {
+  if (replacement.is_unknown()) return Objection{Kind::unknown};
+  replacement = take_effects(root, replacement);
+  if (replacement.is(Value::Kind::unset)) return std::nullopt;
   const std::uint32_t count = graph_[root].result_count;
   // Going by the operator lets one list serve a node with any number of its optional outputs.
   const auto may_have_several = [&] {
@@ -106,7 +174,7 @@ std::optional<Objection> Planner::replace_root(NodeId root, Value replacement) {
       // The same call again must not gain a result, which can change what it does.
       const bool is_draft = item.is_graph() && graph_[item.id()].life == Life::draft;
       if (is_draft && replacement.has(Value::results)) graph_.set_omitted(item.id());
-    } else if (!item.is_none()) {
+    } else if (!item.is_none() && (named >> std::min(i, 31U) & 1) != 0) {
       if (auto objection = replace(from, item)) return objection;
     }
   }
@@ -120,6 +188,9 @@ std::optional<Objection> Planner::replace(ValueId from, Value replacement) {
   if (replacement.is_unknown()) return Objection{Kind::unknown};
   ValueId to = to_graph(context_, replacement);
   const ValueType now = context_.facts.type(to);
+  const bool is_typed =
+      now.kind != ValueType::Kind::unknown && old.kind != ValueType::Kind::unknown;
+  if (is_typed && old.host_type != now.host_type) return Objection{Kind::wrong_type, from, to};
   if (shapes_differ(context_.dims, old, now)) return Objection{Kind::wrong_shape, from, to};
   if (old.dtype != now.dtype && old.dtype != DType::unknown && now.dtype != DType::unknown) {
     if (category(now.dtype) > category(old.dtype) || category(old.dtype) == Category::other ||
@@ -148,7 +219,11 @@ std::optional<Objection> Planner::check(std::span<const MatchedNode> matched) {
       through != ValueId::none) {
     return Objection{Kind::cycle, through};
   }
-  return check_users(matched);
+  if (auto objection = check_users(matched)) return objection;
+  for (const NodeId node : plan_.sources) {
+    if (!may_touch(node)) return Objection{Kind::not_selected, ValueId::none, ValueId::none, node};
+  }
+  return graph_.is_ordered() ? ordering_.place(plan_, matched, drafts_.referenced) : std::nullopt;
 }
 
 // Makes each target final, and one that the host accepts.
@@ -166,7 +241,7 @@ std::optional<Objection> Planner::settle_targets() {
         is_output && std::find(pending_.begin(), pending_.end(), replacement.to) != pending_.end();
     if (is_taken || !context_.host.can_replace(replacement.from, replacement.to)) {
       const Scoped computes(context_.computes, false);
-      replacement.to = emit(context_, Word::Identity, {Value::of(replacement.to)}).id();
+      replacement.to = emit(context_, Primitive::identity, {Value::of(replacement.to)}).id();
     }
     if (is_output) pending_.push_back(replacement.to);
   }
@@ -175,7 +250,7 @@ std::optional<Objection> Planner::settle_targets() {
 
 std::optional<Objection> Planner::check_structure() {
   // `a + b` to `a + b` is refused in one operand order, and must not fire in the other.
-  const Likeness likeness = compare_structure(context_, plan_.replacements);
+  const Likeness likeness = compare_structure(context_, plan_);
   if (likeness == Likeness::different || (likeness == Likeness::commuted && !is_in_final_form_)) {
     return std::nullopt;
   }
@@ -186,7 +261,11 @@ std::optional<Objection> Planner::check_structure() {
 void Planner::collect_drafts() {
   // A node is built for a value that nothing uses only if the whole root was unused.
   const auto is_unused = [&](const Replacement& entry) {
-    return graph_[entry.from].use_count == 0;
+    const NodeId now = graph_[entry.to].producer;
+    const bool writes = graph_.is_ordered() &&
+                        (graph_[graph_[entry.from].producer].has_effects ||
+                         (now != NodeId::none && context_.operators.of(now).has(Trait::writes)));
+    return graph_[entry.from].use_count == 0 && !writes;
   };
   const bool all_unused =
       std::all_of(plan_.replacements.begin(), plan_.replacements.end(), is_unused);
@@ -203,16 +282,15 @@ Planner::Role& Planner::role(NodeId node) {
 }
 
 // A matched node stays if something that stays needs it.
-void Planner::keep(ValueId value) {
-  pending_.assign(1, value);
-  while (!pending_.empty()) {
-    const ValueId needed = pending_.back();
-    pending_.pop_back();
-    const NodeId producer = needed == ValueId::none ? NodeId::none : graph_[needed].producer;
-    if (producer == NodeId::none || role(producer) != inner) continue;
-    role(producer) = kept;
-    const auto operands = graph_.operands(producer);
-    pending_.insert(pending_.end(), operands.begin(), operands.end());
+void Planner::keep(NodeId node) {
+  for (pending_.clear();; pending_.pop_back()) {
+    if (node != NodeId::none && role(node) == inner) {
+      role(node) = kept;
+      const auto operands = graph_.operands(node);
+      pending_.insert(pending_.end(), operands.begin(), operands.end());
+    }
+    if (pending_.empty()) return;
+    node = pending_.back() == ValueId::none ? NodeId::none : graph_[pending_.back()].producer;
   }
 }
 
@@ -221,12 +299,12 @@ std::optional<Objection> Planner::check_users(std::span<const MatchedNode> match
   for (const MatchedNode& entry : matched) role(entry.node) = inner;
   // A root that is rewritten to itself is like any other node of the match that stays.
   for (const NodeId node : roots) role(node) = inner;
-  for (const Replacement& entry : plan_.replacements) role(graph_[entry.from].producer) = root;
-  for (const NodeId node : roots) keep(graph_.result(node));
+  for (const NodeId node : plan_.removed) role(node) = root;
+  for (const NodeId node : roots) keep(node);
   for (const MatchedNode& entry : matched) {
-    if (entry.shared || graph_[entry.node].life == Life::draft) keep(graph_.result(entry.node));
+    if (entry.shared || graph_[entry.node].life == Life::draft) keep(entry.node);
   }
-  for (const ValueId value : drafts_.referenced) keep(value);
+  for (const ValueId value : drafts_.referenced) keep(graph_[value].producer);
 
   std::optional<Objection> objection;
   std::sort(drafts_.moved_bodies.begin(), drafts_.moved_bodies.end());

@@ -3,16 +3,20 @@
 
 #include <optional>
 
+#include <graft/rewrite.hpp>
 #include "match/matcher.hpp"
 #include "rewrite/cycles.hpp"
 #include "rewrite/drafts.hpp"
+#include "rewrite/ordering.hpp"
 #include "rewrite/plan.hpp"
+#include "rewrite/target.hpp"
 
 namespace graft {
 
 class Planner {
  public:
-  explicit Planner(Context& context);
+  /// Of the options it heeds `may_touch` and `target`.
+  explicit Planner(Context& context, const RunOptions& options = {});
 
   /// Call it before the first match of each rule at each node.
   void start_rule() { is_in_final_form_ = false; }
@@ -23,11 +27,16 @@ class Planner {
 
   Plan& plan() { return plan_; }
   Cycles& cycles() { return cycles_; }
+  Ordering& ordering() { return ordering_; }
+  bool may_touch(NodeId node) const { return !may_touch_ || may_touch_(node); }
+  bool is_allowed(NodeId node) { return !target_ || target_->allows(node); }
 
  private:
   enum Role : std::uint8_t { outside, inner, root, kept };
 
-  std::optional<Objection> replace_root(NodeId root, Value replacement);
+  std::optional<Objection> replace_roots(const Match& match);
+  std::optional<Objection> replace_root(NodeId root, Value replacement, std::uint32_t named);
+  Value take_effects(NodeId root, Value replacement);
   std::optional<Objection> replace(ValueId from, Value replacement);
   std::optional<Objection> check(std::span<const MatchedNode> matched);
   std::optional<Objection> settle_targets();
@@ -36,12 +45,16 @@ class Planner {
   std::optional<Objection> check_users(std::span<const MatchedNode> matched);
   std::optional<Objection> check_dropped(NodeId node);
   std::optional<Objection> check_validity();
-  void keep(ValueId value);
+  std::optional<Objection> check_target();
+  void keep(NodeId node);
   Role& role(NodeId node);
 
   Context& context_;
   Graph& graph_;
   Cycles cycles_;
+  Ordering ordering_;
+  std::function<bool(NodeId)> may_touch_;
+  std::optional<TargetCheck> target_;
   Drafts drafts_;
   Plan plan_;
   bool is_in_final_form_ = false;

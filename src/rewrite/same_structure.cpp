@@ -36,8 +36,21 @@ class Comparison {
  public:
   explicit Comparison(Context& context) : context_(context), graph_(context.graph) {}
 
-  Likeness run(std::span<const Replacement> replacements) {
-    for (const Replacement& entry : replacements) {
+  Likeness run(const Plan& plan) {
+    // The roots that go without a value in their place meet the new nodes without results, in
+    // order.
+    auto effect = plan.effects.begin();
+    for (const NodeId root : plan.removed) {
+      bool is_replaced = false;
+      for (std::uint32_t i = 0; i < graph_[root].result_count && !is_replaced; ++i)
+        is_replaced = plan.replacement_of(graph_.result(root, i)) != ValueId::none;
+      if (is_replaced) continue;
+      if (effect == plan.effects.end() || graph_[root].op != graph_[*effect].op ||
+          !same_node(root, *effect++))
+        return Likeness::different;
+    }
+    if (effect != plan.effects.end()) return Likeness::different;
+    for (const Replacement& entry : plan.replacements) {
       // Turning a Constant node into a plain constant is a change, where the host has those.
       const bool is_stored = graph_[entry.to].producer == NodeId::none;
       const bool is_fresh = graph_[entry.to].life == Life::draft;
@@ -75,14 +88,18 @@ class Comparison {
     if (old_tensor != nullptr && new_tensor != nullptr) return identical(*old_tensor, *new_tensor);
     const NodeId a = graph_[old].producer, b = graph_[now].producer;
     return graph_[now].life == Life::draft && a != NodeId::none && b != NodeId::none &&
-           graph_[a].op == graph_[b].op && graph_[a].result_count == graph_[b].result_count &&
+           graph_[a].op == graph_[b].op && graph_[a].opset == graph_[b].opset &&
+           graph_[a].result_count == graph_[b].result_count &&
            graph_.result_position(old) == graph_.result_position(now);
   }
 
   bool same_value(ValueId old, ValueId now) {
     if (!looks_alike(old, now)) return false;
     if (old == now || graph_.constant(now) != nullptr) return true;
-    const NodeId a = graph_[old].producer, b = graph_[now].producer;
+    return same_node(graph_[old].producer, graph_[now].producer);
+  }
+
+  bool same_node(NodeId a, NodeId b) {
     const auto [twin, is_new] = twins_.try_emplace(index_of(b), a);
     if (!is_new) return twin->second == a;
     return same_attributes(context_, a, b) && push_operands(a, b);
@@ -118,8 +135,8 @@ class Comparison {
 
 }  // namespace
 
-Likeness compare_structure(Context& context, std::span<const Replacement> replacements) {
-  return Comparison(context).run(replacements);
+Likeness compare_structure(Context& context, const Plan& plan) {
+  return Comparison(context).run(plan);
 }
 
 bool same_attributes(Context& context, NodeId a, NodeId b, bool ignore_bodies) {

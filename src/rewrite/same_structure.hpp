@@ -9,7 +9,7 @@ namespace graft {
 
 enum class Likeness : std::uint8_t { same, commuted, different };
 
-Likeness compare_structure(Context& context, std::span<const Replacement> replacements);
+Likeness compare_structure(Context& context, const Plan& plan);
 
 /// Whether two nodes of one operator have the same attributes, counting defaults as given.
 bool same_attributes(Context& context, NodeId a, NodeId b, bool ignore_bodies = false);

@@ -1,14 +1,15 @@
 #include "rewrite/worklist.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 
 namespace graft {
 namespace {
 
-void add_region(const Graph& graph, RegionId region, std::vector<NodeId>& nodes) {
-  for (const NodeId node : graph.sorted_nodes(region)) {
+void add_region(const Graph& graph, RegionId region, std::vector<NodeId>& nodes, NodeId* cycle) {
+  for (const NodeId node : graph.sorted_nodes(region, cycle)) {
     if (graph[node].has_regions) {
-      for (const RegionId body : graph.bodies(node)) add_region(graph, body, nodes);
+      for (const RegionId body : graph.bodies(node)) add_region(graph, body, nodes, cycle);
     }
     nodes.push_back(node);
   }
@@ -16,12 +17,34 @@ void add_region(const Graph& graph, RegionId region, std::vector<NodeId>& nodes)
 
 }  // namespace
 
-std::vector<NodeId> all_nodes(const Graph& graph) {
+std::vector<NodeId> all_nodes(const Graph& graph, NodeId* cycle) {
   std::vector<NodeId> nodes;
   nodes.reserve(graph.node_count());
   for (std::uint32_t region = 0; region < graph.region_count(); ++region) {
     if (graph[RegionId{region}].parent == RegionId::none)
-      add_region(graph, RegionId{region}, nodes);
+      add_region(graph, RegionId{region}, nodes, cycle);
+  }
+  return nodes;
+}
+
+std::vector<NodeId> all_nodes(const Host& host) {
+  const Graph& graph = host.graph();
+  NodeId cycle = NodeId::none;
+  std::vector<NodeId> nodes = all_nodes(graph, &cycle);
+  if (cycle != NodeId::none) {
+    throw Error(Diagnostic{
+        .message = fmt::format("`{}` depends on itself", printable(host.node_name(cycle))),
+        .label = "a loop must pass through a phi or a block's argument"});
+  }
+  if (graph.block_count() == 0) return nodes;
+  std::vector<bool> has_blocks(graph.region_count());
+  for (std::uint32_t block = 0; block < graph.block_count(); ++block)
+    has_blocks[index_of(graph[BlockId{block}].region)] = true;
+  for (const NodeId node : nodes) {
+    if (has_blocks[index_of(graph[node].region)] && graph.block(node) == BlockId::none) {
+      throw Error(fmt::format("`{}` is in no block, though its region has blocks",
+                              printable(host.node_name(node))));
+    }
   }
   return nodes;
 }
@@ -47,7 +70,7 @@ NodeId Worklist::next() {
     const NodeId node = urgent_.empty() ? round_[cursor_++] : urgent_.back();
     if (!urgent_.empty()) urgent_.pop_back();
     flags_[index_of(node)] &= ~(queued | unvisited);
-    if (graph_[node].life == Life::live && graph_[node].result_count > 0) return node;
+    if (graph_[node].life == Life::live) return node;
   }
   return NodeId::none;
 }

@@ -11,7 +11,9 @@
 namespace graft {
 
 /// Every live node, each after what it reads and after the nodes of its bodies.
-std::vector<NodeId> all_nodes(const Graph& graph);
+std::vector<NodeId> all_nodes(const Graph& graph, NodeId* cycle = nullptr);
+/// The same, but it throws Error for a graph that the engine cannot take.
+std::vector<NodeId> all_nodes(const Host& host);
 
 /// It works in rounds. New nodes and the direct users of a new value are visited at once. Nodes
 /// further down, and those that wait on a count of users, are gathered for the next round, so that

@@ -23,7 +23,7 @@ ExprId ExpressionCompiler::call(Ref node) {
   check_argument_order(compilation_, site_, node);
   if (callee.is(Kind::operator_variable)) {
     const ExprId op = lower(callee);
-    const Arguments items = arguments(node);
+    const Arguments items = arguments(node.from(1));
     return with_items(add_expr(ExprKind::call_variable, node, op), {items.data(), items.size()});
   }
   if (callee.is(Kind::name)) {
@@ -33,6 +33,10 @@ ExprId ExpressionCompiler::call(Ref node) {
     for (std::size_t i = 0; i < std::size(builtin_signatures); ++i) {
       if (builtin_signatures[i].name == callee.text()) return call_builtin(node, i);
     }
+  } else if (callee.size() > 1 && callee.back().is(Kind::name, "get") &&
+             (callee.is(Kind::field) || !find_operator(compilation_, callee))) {
+    if (const ExprId record = owner(callee); record != no_index)
+      return call_builtin(node, static_cast<std::size_t>(Builtin::get), record);
   } else if (!callee.is(Kind::path) && !callee.is(Kind::string)) {
     return fail(callee, "only an operator or a function can be called");
   }
@@ -41,9 +45,9 @@ ExprId ExpressionCompiler::call(Ref node) {
   return unknown_call(node);
 }
 
-ExpressionCompiler::Arguments ExpressionCompiler::arguments(Ref call) {
+ExpressionCompiler::Arguments ExpressionCompiler::arguments(Ref::Run nodes) {
   Arguments items;
-  for (const Ref argument : call.from(1)) {
+  for (const Ref argument : nodes) {
     if (argument.is(Kind::named)) {
       items.push_back({ArgumentKind::named, no_index, argument[0].run(), lower(argument[1])});
     } else if (argument.is(Kind::spread_named)) {
@@ -56,7 +60,7 @@ ExpressionCompiler::Arguments ExpressionCompiler::arguments(Ref call) {
 }
 
 ExprId ExpressionCompiler::call_operator(Ref node, std::uint32_t op) {
-  Arguments items = arguments(node);
+  Arguments items = arguments(node.from(1));
   Signature signature(compilation_, site_, op);
   bool open_inputs = false, open_attributes = false;
   std::uint32_t position = 0;
@@ -70,6 +74,7 @@ ExprId ExpressionCompiler::call_operator(Ref node, std::uint32_t op) {
     const auto parameter = signature.give_name(argument[0]);
     if (!parameter) continue;
     items[i].key = *parameter;
+    check_choices({op, *parameter}, items[i].value);
     if (!suits(signature.type_of(*parameter), items[i].value)) {
       signature.wrong_type(*parameter, argument[1].range());
     }
@@ -79,7 +84,7 @@ ExprId ExpressionCompiler::call_operator(Ref node, std::uint32_t op) {
 }
 
 ExprId ExpressionCompiler::call_function(Ref node, Definition& function) {
-  Arguments items = arguments(node);
+  Arguments items = arguments(node.from(1));
   std::vector<std::uint32_t> keys;
   match_parameters(compilation_, site_, node, *function.syntax.find(Kind::parameters), keys);
   for (std::uint32_t i = 0; i < items.size(); ++i) {
@@ -92,10 +97,11 @@ ExprId ExpressionCompiler::call_function(Ref node, Definition& function) {
   return with_items(add_expr(ExprKind::call_function, node, index), {items.data(), items.size()});
 }
 
-ExprId ExpressionCompiler::call_builtin(Ref node, std::size_t builtin) {
+ExprId ExpressionCompiler::call_builtin(Ref node, std::size_t builtin, ExprId receiver) {
   const BuiltinSignature& signature = builtin_signatures[builtin];
-  const Arguments items = arguments(node);
-  std::size_t count = 0;
+  Arguments items = arguments(node.from(1));
+  if (receiver != no_index) items.insert(items.begin(), {.value = receiver});
+  std::size_t count = receiver != no_index ? 1 : 0;
   bool is_open = false;
   for (const Ref argument : node.from(1)) {
     if (argument.is(Kind::named) || argument.is(Kind::spread_named)) {
@@ -129,10 +135,14 @@ ExprId ExpressionCompiler::pop(Ref node, Ref list) {
 
 ExprId ExpressionCompiler::unknown_call(Ref node) {
   const Ref callee = node[0];
-  arguments(node);
+  arguments(node.from(1));
   if (receiver(node, "append")) {
     return fail(node, "'append' is a statement of a function, and has no value",
                 "write 'xs + [v]' for a longer list");
+  }
+  if (callee.is(Kind::path) && is_variable(callee[0].text())) {
+    return fail(callee, fmt::format("values have no method '{}'", callee.back().text()),
+                "they have 'append', 'pop' and 'get'");
   }
   if (callee.is(Kind::path)) return path(callee);
   if (is_variable(callee.text())) {

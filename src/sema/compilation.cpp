@@ -1,6 +1,7 @@
 #include "sema/compilation.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
@@ -188,6 +189,36 @@ std::optional<std::uint32_t> Compilation::find_operator(std::string_view domain,
   tables.operators = draft.operators;
   tables.operator_order = draft.operator_order;
   return tables.find_operator(domain, name);
+}
+
+std::optional<Literal> Compilation::named_literal(std::string_view name) const {
+  using Limits = std::numeric_limits<double>;
+  for (const HostType& type : draft.host_types) {
+    if (text(type.name) == name)
+      return Literal{.kind = Literal::Kind::host_type, .text = type.spelling};
+  }
+  if (name.size() < 2) return std::nullopt;
+  if (name == "inf") return Literal{.kind = Literal::Kind::real, .real = Limits::infinity()};
+  if (name == "nan") return Literal{.kind = Literal::Kind::real, .real = Limits::quiet_NaN()};
+  if (const auto type = dtype_named(name)) return Literal{Literal::Kind::dtype, *type};
+  return std::nullopt;
+}
+
+std::optional<std::uint32_t> Compilation::find_trait(std::string_view name) const {
+  const auto* known = std::find(trait_names.begin(), trait_names.end(), name);
+  if (known != trait_names.end()) return known - trait_names.begin();
+  for (std::uint32_t i = 0; i < draft.traits.size(); ++i) {
+    if (text(draft.traits[i]) == name) return trait_names.size() + i;
+  }
+  return std::nullopt;
+}
+
+std::optional<Ref> Module::annotation(Ref declaration, std::string_view name) const {
+  for (auto [entry, end] = annotations.equal_range(declaration.text().data()); entry != end;
+       ++entry) {
+    if (entry->second[0].text() == name) return entry->second;
+  }
+  return std::nullopt;
 }
 
 Compilation::Descent::Descent(Compilation& compilation, SourceRange range, std::uint32_t frame)

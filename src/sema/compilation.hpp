@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -43,11 +44,6 @@ Slice add_all(std::vector<T>& table, const Items& items) {
   table.insert(table.end(), items.begin(), items.end());
   return run;
 }
-template <class T>
-std::span<const T> part(const std::vector<T>& table, Slice run) {
-  return std::span(table).subspan(run.first, run.count);
-}
-
 struct Module;
 
 /// Each has names of its own.
@@ -56,7 +52,8 @@ enum class Space : std::uint8_t { pattern, function, param };
 struct Definition {
   Ref syntax;
   Module* module = nullptr;
-  std::uint32_t index = no_index;  // in Program::functions or Program::params
+  std::uint32_t index =
+      no_index;  // in Program::functions, Program::params or PatternGraph::routines
   bool used = false;
 };
 
@@ -72,6 +69,10 @@ struct Module {
   std::vector<Module*> exported;                            // itself and all that it includes
   std::vector<Module*> visible;                             // what its imports export
   std::array<NameMap<Definition*>, 3> definitions;
+  std::multimap<const char*, Ref> annotations;  // by where their declaration's text starts
+
+  /// The annotation `@name` of one of its declarations.
+  std::optional<Ref> annotation(Ref declaration, std::string_view name) const;
 };
 
 /// One link in the chain that led to the code being compiled.
@@ -121,6 +122,9 @@ class Compilation {
   bool explains_absence(const Site& site, Ref name) const;
 
   std::optional<std::uint32_t> find_operator(std::string_view domain, std::string_view name) const;
+  /// The literal that a word such as `f32`, `inf` or a host's type stands for.
+  std::optional<Literal> named_literal(std::string_view name) const;
+  std::optional<std::uint32_t> find_trait(std::string_view name) const;
   std::string_view text(Text run) const { return {draft.text.data() + run.first, run.count}; }
   std::string_view text(SourceRange range) const {
     return text(draft.sources[range.source].text).substr(range.begin, range.end - range.begin);

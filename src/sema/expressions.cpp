@@ -11,13 +11,6 @@
 namespace graft::sema {
 namespace {
 
-BinaryOp binary_op(std::string_view sign) {
-  // In the order of BinaryOp. What is left is `not in`, which may hold any space.
-  constexpr std::string_view signs[] = {"+",  "-",  "*", "/",  "//", "%",  "**",
-                                        "==", "!=", "<", "<=", ">",  ">=", "in"};
-  return static_cast<BinaryOp>(std::find(std::begin(signs), std::end(signs), sign) - signs);
-}
-
 bool is_builtin_call(const Expr& expression, Builtin builtin) {
   return expression.kind == ExprKind::call_builtin &&
          expression.code == static_cast<std::uint8_t>(builtin);
@@ -28,6 +21,11 @@ bool is_builtin_call(const Expr& expression, Builtin builtin) {
 ExprId add_literal(ProgramDraft& draft, const Literal& literal, SourceRange range) {
   return add(draft.expressions,
              {.kind = ExprKind::literal, .a = add(draft.literals, literal), .range = range});
+}
+
+BinaryOp binary_op(std::string_view sign) {
+  return static_cast<BinaryOp>(std::find(binary_signs, std::end(binary_signs) - 1, sign) -
+                               binary_signs);
 }
 
 ExprId add_slot_read(ProgramDraft& draft, Slot slot, SourceRange range) {
@@ -73,6 +71,12 @@ ExprId ExpressionCompiler::lower(Ref node) {
     case Kind::negate:
       if (!node[0].is(Kind::number)) return add_expr(ExprKind::negate, node, lower(node[0]));
       return add_literal(draft_, read_literal(compilation_, node[0], true), node.range());
+    case Kind::invert:
+      return add_expr(ExprKind::invert, node, lower(node[0]));
+    case Kind::field:
+      return field(lower(node[0]), node[1], node.range());
+    case Kind::record:
+      return record(node);
     case Kind::logical_not:
       return add_expr(ExprKind::logical_not, node, lower(node[0]));
     case Kind::logical_and:
@@ -98,7 +102,8 @@ ExprId ExpressionCompiler::lower(Ref node) {
     case Kind::spread:
       return fail(node, "'*' spreads a list only in a list or a call");
     case Kind::slice:
-      return fail(node, "a slice must be the only index");
+    case Kind::symbol:
+      return fail(node, "a size cannot be a slice");
     default:
       return fail(node, "this pattern is used as a value", "name it with 'name @ …'");
   }
@@ -133,9 +138,16 @@ ExprId ExpressionCompiler::name(Ref node) {
     return fail(node, fmt::format("the param '{}' has no value yet", word),
                 "a param can use only those declared before it");
   }
-  if (const auto literal = named_literal(word)) return add_literal(draft_, *literal, node.range());
+  if (const auto literal = compilation_.named_literal(word))
+    return add_literal(draft_, *literal, node.range());
   if (const auto op = compilation_.find_operator({}, word)) {
     return add_expr(ExprKind::operator_name, node, *op);
+  }
+  if (word == "erase") return add_expr(ExprKind::erase, node, no_index);
+  if (const auto trait = compilation_.find_trait(word)) {
+    return add(draft_.expressions, {.kind = ExprKind::trait,
+                                    .code = static_cast<std::uint8_t>(*trait),
+                                    .range = node.range()});
   }
   return unknown_name(node);
 }
@@ -160,6 +172,7 @@ ExprId ExpressionCompiler::unknown_name(Ref node) {
     compilation_.add_visible_names(site_, Space::param, names);
     names.insert(names.end(), {"true", "false", "none"});
     add_dtype_names(names);
+    for (const Text trait : draft_.traits) names.push_back(compilation_.text(trait));
     for (const OperatorDeclaration& op : draft_.operators) {
       if (op.domain.count == 0 && word.size() > 2) names.push_back(compilation_.text(op.name));
     }
@@ -172,12 +185,40 @@ ExprId ExpressionCompiler::path(Ref node) {
   if (const auto op = find_operator(compilation_, node)) {
     return add_expr(ExprKind::operator_name, node, *op);
   }
-  if (is_variable(node[0].text())) {
-    return fail(node, "values have no fields",
-                fmt::format("properties are functions, as in 'shape({})'", node[0].text()));
-  }
+  if (const ExprId record = owner(node); record != no_index)
+    return field(record, node.back(), node.range());
   unknown_callee(compilation_, site_, node, "operator", {}, "declare it with 'op'");
   return add_literal(draft_, {}, node.range());
+}
+
+ExprId ExpressionCompiler::owner(Ref node) {
+  if (node.is(Kind::field)) return lower(node[0]);
+  if (!is_variable(node[0].text()) && compilation_.find(site_, Space::param, node[0]) == nullptr)
+    return no_index;
+  ExprId value = name(node[0]);
+  for (std::uint32_t i = 1; i + 1 < node.size(); ++i) {
+    value = field(value, node[i], {node.range().source, node.range().begin, node[i].range().end});
+  }
+  return value;
+}
+
+ExprId ExpressionCompiler::field(ExprId record, Ref name, SourceRange range) {
+  const Literal key{.kind = Literal::Kind::text, .text = text_of(compilation_, name)};
+  return add(draft_.expressions, {.kind = ExprKind::index,
+                                  .a = record,
+                                  .b = add_literal(draft_, key, name.range()),
+                                  .range = range});
+}
+
+ExprId ExpressionCompiler::record(Ref node) {
+  NameMap<bool> seen;
+  for (const Ref field : node) {
+    if (field.is(Kind::named) && !seen.emplace(field[0].text(), true).second) {
+      fail(field[0], fmt::format("'{}' is given twice", field[0].text()));
+    }
+  }
+  const Arguments fields = arguments(node.from(0));
+  return with_items(add_expr(ExprKind::record, node, no_index), {fields.data(), fields.size()});
 }
 
 CallArgument ExpressionCompiler::item(Ref node) {
@@ -228,39 +269,60 @@ ExprId ExpressionCompiler::comparison(Ref node) {
   if (node.size() == 3) {
     const auto code = static_cast<std::uint8_t>(binary_op(node[1].text()));
     const ExprId second = lower(node[2]);
+    check_comparison(static_cast<BinaryOp>(code), first, second, node.range());
     return add(draft_.expressions,
                {ExprKind::binary, code, first, second, no_index, {}, node.range()});
   }
   std::vector<CallArgument> others;
   for (std::uint32_t i = 1; i < node.size(); i += 2) {
-    others.push_back({.key = static_cast<std::uint32_t>(binary_op(node[i].text())),
-                      .value = lower(node[i + 1])});
+    const BinaryOp op = binary_op(node[i].text());
+    const ExprId left = others.empty() ? first : others.back().value;
+    others.push_back({.key = static_cast<std::uint32_t>(op), .value = lower(node[i + 1])});
+    check_comparison(op, left, others.back().value, node.range());
   }
   return with_items(add_expr(ExprKind::comparison, node, first), others);
 }
 
 ExprId ExpressionCompiler::index(Ref node) {
   ExprId value = lower(node[0]);
-  if (node.size() == 2 && node[1].is(Kind::slice)) {
-    CallArgument bounds[3];
-    for (std::uint32_t i = 0; i < node[1].size(); ++i) {
-      if (!node[1][i].is(Kind::missing)) bounds[i].value = lower(node[1][i]);
-    }
-    return with_items(add_expr(ExprKind::slice, node, value), bounds);
-  }
   const Expr base = draft_.expressions[value];
   const bool is_dtype =
       is_builtin_call(base, Builtin::dtype) ||
       (base.kind == ExprKind::literal && draft_.literals[base.a].kind == Literal::Kind::dtype);
   const bool has_one = node.size() == 2 && !node[1].is(Kind::spread);
-  if (is_dtype || (declares_type && !has_one)) return tensor_type(node, value);
+  if (is_dtype || (declares_type && !has_one && !node.find(Kind::slice)))
+    return tensor_type(node, value);
   if (node.size() == 1) return fail(node, "the index is missing");
   if (node.size() > limits::indices + 1) {
     return fail(node, fmt::format("there are more than {} indices", limits::indices));
   }
-  // As in NumPy, `x[i, j]` is `x[i][j]`.
-  for (const Ref position : node.from(1)) {
-    value = add_expr(ExprKind::index, node, value, lower(position));
+  // As in NumPy, an index drops its axis and a slice keeps it. After `...`, axes count from the
+  // back.
+  int axis = 0;
+  bool has_ellipsis = false;
+  for (std::uint32_t i = 1; i < node.size(); ++i) {
+    const Ref position = node[i];
+    if (position.is(Kind::symbol)) {
+      if (std::exchange(has_ellipsis, true)) return fail(position, "an index has only one '...'");
+      axis = static_cast<int>(i + 1) - static_cast<int>(node.size());
+      continue;
+    }
+    if (position.is(Kind::slice)) {
+      CallArgument bounds[3];
+      bool is_whole = node.size() > 2;
+      for (std::uint32_t k = 0; k < position.size(); ++k) {
+        is_whole &= position[k].is(Kind::missing);
+        if (!position[k].is(Kind::missing)) bounds[k].value = lower(position[k]);
+      }
+      if (!is_whole) {
+        value = with_items(add_expr(ExprKind::slice, node, value), bounds);
+        draft_.expressions[value].code = static_cast<std::uint8_t>(axis);
+      }
+    } else {
+      value = add_expr(ExprKind::index, node, value, lower(position));
+      draft_.expressions[value].code = static_cast<std::uint8_t>(axis);
+    }
+    axis += position.is(Kind::slice) || has_ellipsis ? 1 : 0;
   }
   return value;
 }

@@ -14,6 +14,11 @@ namespace graft::sema {
 
 class Signature;
 
+/// One of an operator's parameters.
+struct OperatorParameter {
+  std::uint32_t op = no_index, parameter = no_index;
+};
+
 /// The variables of the frame that an expression runs in.
 class Variables {
  public:
@@ -24,6 +29,8 @@ class Variables {
   virtual void add_names(Names& names) const = 0;
   /// Whether `xs.pop()` may change a variable.
   virtual bool can_change() const { return false; }
+  /// The attribute that a variable holds on every path, if that is known.
+  virtual OperatorParameter attribute_in(Slot /*slot*/) const { return {}; }
   /// A label for an unknown name, where the frame knows better than a misspelling.
   virtual std::string explain_unknown(std::string_view /*name*/) const { return {}; }
   /// A label for one that is no misspelling.
@@ -35,6 +42,8 @@ class Variables {
 
 ExprId add_literal(ProgramDraft& draft, const Literal& literal, SourceRange range);
 ExprId add_slot_read(ProgramDraft& draft, Slot slot, SourceRange range);
+/// `not in` may hold any space.
+BinaryOp binary_op(std::string_view sign);
 
 /// After an error it gives `none`, so that checking goes on.
 class ExpressionCompiler {
@@ -56,6 +65,8 @@ class ExpressionCompiler {
   /// Whether `value` is not a literal that an attribute of this type cannot hold.
   bool suits(AttributeType type, ExprId value) const;
 
+  /// Reports a string in `value` that the attribute never holds.
+  void check_choices(OperatorParameter attribute, ExprId value);
   /// In a result's declaration `T[a, b]` is a tensor type, whatever T is.
   bool declares_type = false;
 
@@ -70,6 +81,10 @@ class ExpressionCompiler {
   ExprId name(Ref node);
   ExprId unknown_name(Ref node);
   ExprId path(Ref node);
+  ExprId field(ExprId record, Ref name, SourceRange range);
+  /// What stands before the last dot of a path or field, if that is a value.
+  ExprId owner(Ref node);
+  ExprId record(Ref node);
   ExprId list(Ref node);
   ExprId comprehension(Ref node);
   ExprId comparison(Ref node);
@@ -77,11 +92,18 @@ class ExpressionCompiler {
   ExprId tensor_type(Ref node, ExprId element);
   Target make_target(Ref node, const std::function<Slot(Ref)>& bind);
 
+  // kinds.cpp
+  enum class StaticKind : std::uint8_t { unknown, number, text, list, dtype, op };
+  StaticKind kind_of(ExprId id) const;
+  void check_comparison(BinaryOp sign, ExprId left, ExprId right, SourceRange range);
+
+  // calls.cpp
   ExprId call(Ref node);
-  Arguments arguments(Ref call);
+  Arguments arguments(Ref::Run nodes);
   ExprId call_operator(Ref node, std::uint32_t op);
   ExprId call_function(Ref node, Definition& function);
-  ExprId call_builtin(Ref node, std::size_t builtin);
+  /// `receiver` is a first argument that stands before a dot.
+  ExprId call_builtin(Ref node, std::size_t builtin, ExprId receiver = no_index);
   ExprId pop(Ref node, Ref list);
   ExprId unknown_call(Ref node);
 

@@ -35,7 +35,7 @@ class BodyCompiler {
       check_returns(body);
       note_changed_variables(draft, function.body, locals.names());
     } else {
-      const Statement result{.kind = StatementKind::give_back,
+      const Statement result{.kind = StatementKind::return_value,
                              .value = expressions.lower(body),
                              .range = body.range()};
       function.body = {add(draft.statements, result), 1};
@@ -95,8 +95,8 @@ class BodyCompiler {
       case Kind::for_loop:
         loop(node, made);
         break;
-      case Kind::give_back:
-        made.kind = StatementKind::give_back;
+      case Kind::return_value:
+        made.kind = StatementKind::return_value;
         made.value = node.size() > 0 ? expressions.lower(node[0])
                                      : add_literal(compilation_.draft, {}, node.range());
         returns_value_ |= node.size() > 0;
@@ -229,6 +229,10 @@ void compile_function(Compilation& compilation, const Definition& definition, st
   }
   function.parameters = add_all(compilation.draft.function_parameters, parameters);
   function.is_extern = declaration.has_symbol("extern");
+  function.is_cached = definition.module->annotation(declaration, "cached").has_value();
+  if (function.is_cached && declared.size() != 1) {
+    compilation.error(declared.range(), no_index, "a cached function takes one value of the graph");
+  }
   if (function.is_extern) {
     check_extern(compilation, declaration, site);
     function.slot_count = body.locals.slot_count();
@@ -265,9 +269,8 @@ void compile_define(Compilation& compilation, Module& module, Ref declaration) {
   ProgramDraft& draft = compilation.draft;
   const Ref name = declaration[0];
   const Site site{&module, name.text()};
-  const auto index = find_operator(compilation, name);
-  if (!index)
-    return unknown_callee(compilation, site, name, "operator", {}, "declare it with 'op'");
+  const auto index = require_operator(compilation, site, name);
+  if (!index) return;
   OperatorDeclaration& op = draft.operators[*index];
   if (op.definition != no_index) {
     return compilation.duplicate(name, "the operator", draft.functions[op.definition].range);
@@ -304,9 +307,15 @@ void compile_define(Compilation& compilation, Module& module, Ref declaration) {
   op.definition = add(draft.functions, function);
 }
 
-Function function_returning(Compilation& compilation, const Site& site, Ref value) {
+Function function_returning(Compilation& compilation, const Site& site, Ref value,
+                            std::optional<Ref> parameter) {
   Function function{.name = compilation.draft.add_text(site.owner), .range = value.range()};
-  BodyCompiler(compilation, site).compile(value, function);
+  BodyCompiler body(compilation, site);
+  if (parameter) {
+    body.locals.assign(*parameter);
+    function.parameters = {add(compilation.draft.function_parameters, {parameter->run()}), 1};
+  }
+  body.compile(value, function);
   return function;
 }
 

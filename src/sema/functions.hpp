@@ -15,7 +15,8 @@ void compile_requested_functions(Compilation& compilation);
 
 void compile_define(Compilation& compilation, Module& module, Ref declaration);
 
-/// A function without parameters that returns `value`.
-Function function_returning(Compilation& compilation, const Site& site, Ref value);
+/// A function that returns `value`, with at most one parameter.
+Function function_returning(Compilation& compilation, const Site& site, Ref value,
+                            std::optional<Ref> parameter = {});
 
 }  // namespace graft::sema

@@ -25,9 +25,16 @@ Literal read_number(Compilation& compilation, Ref token, bool negated) {
   Literal literal;
   if (is_hex || digits.find_first_of(".eE") == std::string::npos) {
     literal.kind = Literal::Kind::integer;
-    if (std::from_chars(digits.data(), end, literal.integer, is_hex ? 16 : 10).ec != std::errc()) {
+    literal.is_hex = is_hex;
+    const int base = is_hex ? 16 : 10;
+    if (std::from_chars(digits.data(), end, literal.integer, base).ec == std::errc())
+      return literal;
+    std::uint64_t large = 0;
+    if (std::from_chars(digits.data(), end, large, base).ec != std::errc()) {
       compilation.error(token.range(), no_index, "this integer does not fit in 64 bits");
     }
+    literal.is_large = true;
+    literal.integer = static_cast<std::int64_t>(large);
   } else {
     literal.kind = Literal::Kind::real;
     if (std::from_chars(digits.data(), end, literal.real).ec != std::errc()) {
@@ -52,19 +59,10 @@ Literal read_literal(Compilation& compilation, Ref token, bool negated) {
   return literal;
 }
 
-std::optional<Literal> named_literal(std::string_view name) {
-  using Limits = std::numeric_limits<double>;
-  if (name.size() < 2) return std::nullopt;
-  if (name == "inf") return Literal{.kind = Literal::Kind::real, .real = Limits::infinity()};
-  if (name == "nan") return Literal{.kind = Literal::Kind::real, .real = Limits::quiet_NaN()};
-  if (const auto type = dtype_named(name)) return Literal{Literal::Kind::dtype, *type};
-  return std::nullopt;
-}
-
 std::int64_t read_integer(Compilation& compilation, Ref token, std::int64_t least,
                           std::int64_t most) {
   const Literal literal = read_literal(compilation, token);
-  const bool fits = literal.integer >= least && literal.integer <= most;
+  const bool fits = !literal.is_large && literal.integer >= least && literal.integer <= most;
   if (literal.kind == Literal::Kind::integer && fits) return literal.integer;
   compilation.error(token.range(), no_index,
                     fmt::format("expected an integer from {} to {}", least, most));
@@ -76,7 +74,7 @@ bool negate(Literal& literal) {
     literal.real = -literal.real;
     return true;
   }
-  if (literal.kind != Literal::Kind::integer) return false;
+  if (literal.kind != Literal::Kind::integer || literal.is_large) return false;
   if (literal.integer == std::numeric_limits<std::int64_t>::min()) return false;
   literal.integer = -literal.integer;
   return true;

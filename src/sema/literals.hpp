@@ -9,8 +9,6 @@ namespace graft::sema {
 
 /// Of a number, string or keyword node. With `negated`, a minus sign stands before the number.
 Literal read_literal(Compilation& compilation, Ref token, bool negated = false);
-/// An element type, `inf` or `nan`.
-std::optional<Literal> named_literal(std::string_view name);
 /// Reports a number node that is not an integer from `least` to `most`, and then gives `least`.
 std::int64_t read_integer(Compilation& compilation, Ref token, std::int64_t least,
                           std::int64_t most);

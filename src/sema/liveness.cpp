@@ -27,7 +27,7 @@ class Liveness {
       case StatementKind::append:
         set_target(statement.target, live, statement.kind == StatementKind::append);
         break;
-      case StatementKind::give_back:
+      case StatementKind::return_value:
         live.reset();
         break;
       case StatementKind::branch: {
@@ -102,6 +102,7 @@ class Liveness {
         if (!popped_only || expression.kind == ExprKind::pop) slots.set(expression.a);
         return;
       case ExprKind::literal:
+      case ExprKind::trait:
       case ExprKind::param:
       case ExprKind::operator_name:
       case ExprKind::call_operator:

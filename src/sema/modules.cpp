@@ -43,11 +43,49 @@ Module& Loader::add(PackText text, SourceRange import, std::span<Module* const> 
   loading_.push_back(&module);
   for (SourceFile& file : text.files) {
     module.files.push_back(compilation_.add_source(std::move(file), syntax::Start::file, import));
-    for (const Ref declaration : module.files.back()) declare(module, declaration);
+    declare_all(module, module.files.back().from(0), {});
   }
   loading_.pop_back();
   compilation_.loaded.push_back(&module);
   return module;
+}
+
+// The annotations of a stage are `inherited` by its rules.
+void Loader::declare_all(Module& module, Ref::Run declarations, const std::vector<Ref>& inherited) {
+  std::vector<Ref> annotations;
+  const auto check = [&](Kind kind) {
+    for (const Ref annotation : annotations) {
+      const std::string_view name = annotation[0].text();
+      const auto fail = [&](std::string_view problem, std::string label = {}) {
+        compilation_.error(annotation.range(), no_index, fmt::format("'@{}' {}", name, problem),
+                           std::move(label));
+      };
+      if (name == "cached") {
+        if (kind != Kind::function) fail("stands before a function");
+      } else if (name == "structure_only") {
+        if (kind != Kind::test) fail("stands before a test");
+      } else if (kind != Kind::rule && kind != Kind::stage) {
+        fail("stands before a rule or a stage");
+      } else if (name != "finite" && annotation.size() == 1) {
+        fail("needs a reason", fmt::format("write '@{}(\"why\")'", name));
+      }
+    }
+  };
+  for (const Ref declaration : declarations) {
+    if (declaration.is(Kind::annotation)) {
+      annotations.push_back(declaration);
+      continue;
+    }
+    if (!declaration.is(Kind::broken)) check(declaration.kind());
+    if (declaration.is(Kind::rule))
+      annotations.insert(annotations.end(), inherited.begin(), inherited.end());
+    for (const Ref annotation : annotations)
+      module.annotations.emplace(declaration.text().data(), annotation);
+    declare(module, declaration);
+    if (declaration.is(Kind::stage)) declare_all(module, declaration.from(1), annotations);
+    annotations.clear();
+  }
+  check(Kind::missing);
 }
 
 void Loader::declare(Module& module, Ref declaration) {
@@ -62,9 +100,6 @@ void Loader::declare(Module& module, Ref declaration) {
     case Kind::use:
     case Kind::include:
       for (const Ref name : declaration) import(module, name, declaration.is(Kind::include));
-      return;
-    case Kind::stage:
-      for (const Ref member : declaration.from(1)) declare(module, member);
       return;
     default:
       return;

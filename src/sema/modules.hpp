@@ -23,6 +23,7 @@ class Loader {
 
  private:
   Module& add(PackText text, SourceRange import, std::span<Module* const> used);
+  void declare_all(Module& module, Ref::Run declarations, const std::vector<Ref>& inherited);
   void declare(Module& module, Ref declaration);
   void define(Module& module, Space space, Ref declaration);
   void import(Module& module, Ref name, bool is_include);

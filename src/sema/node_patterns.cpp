@@ -11,16 +11,6 @@
 namespace graft::sema {
 namespace {
 
-std::string_view infix_operator(Ref node) {
-  if (node.is(Kind::negate)) return "Neg";
-  const std::string_view sign = node[1].text();
-  if (sign == "+") return "Add";
-  if (sign == "-") return "Sub";
-  if (sign == "*") return "Mul";
-  if (sign == "/") return "Div";
-  return sign == "**" ? "Pow" : "";
-}
-
 std::uint32_t add_name_pattern(ProgramDraft& draft, OperatorName written) {
   const auto strip_star = [](std::string& text) {
     const bool is_prefix = text.ends_with('*');
@@ -82,27 +72,34 @@ PatternId RuleBuilder::call(Ref node, Position at) {
 
 PatternId RuleBuilder::infix(Ref node, Position at) {
   const bool is_unary = node.is(Kind::negate);
+  ++nodes_above_;
   Ids inputs{expand(node[0], at)};
+  if (!is_unary) inputs.push_back(expand(node[2], at));
+  --nodes_above_;
   if (is_unary && !node[0].is(Kind::group) && graph_[inputs[0]].kind == PatternKind::literal) {
     Literal number = draft_.literals[graph_[inputs[0]].value];
     if (negate(number)) return literal(node, at, number);
   }
-  if (!is_unary) inputs.push_back(expand(node[2], at));
-
   NodePattern made;
-  const std::string_view name = infix_operator(node);
-  const auto op = compilation_.find_operator({}, name);
-  if (name.empty()) {
-    fail(node[1], at, fmt::format("'{}' stands for no operator in a pattern", node[1].text()));
-  } else if (!op) {
+  const Primitive primitive =
+      is_unary ? Primitive::neg : static_cast<Primitive>(binary_op(node[1].text()));
+  const Lowering lowering = find_lowering(draft_.view(), primitive);
+  const std::string_view sign = is_unary ? "-" : node[1].text();
+  if (lowering.function != no_index) {
     fail(is_unary ? node : node[1], at,
-         fmt::format("'{}' stands for the operator {}, which this host does not have",
-                     is_unary ? "-" : node[1].text(), name));
+         fmt::format("'{}' stands for no operator in a pattern", sign));
+  } else if (lowering.op == no_index) {
+    fail(is_unary ? node : node[1], at,
+         fmt::format("'{}' stands for the operator {}, which this host does not have", sign,
+                     conventional_name(primitive)),
+         fmt::format("name another with 'lower {} = …'",
+                     primitive_signatures[static_cast<std::size_t>(primitive)].name));
   } else {
-    Signature signature(compilation_, site(at), *op);
+    Signature signature(compilation_, site(at), lowering.op);
     for (std::uint32_t i = 0; i < inputs.size(); ++i) signature.give_position(i, node);
     signature.require_the_rest(node, false, false, true);
-    made = {.op = *op,
+    for (const PatternId input : inputs) check_operand(input, {}, false);
+    made = {.op = lowering.op,
             .parameters = signature.given(),
             .variadic_position = signature.variadic_position(),
             .commutes = signature.newest().commutative};
@@ -121,10 +118,13 @@ PatternId RuleBuilder::use_pattern(Ref node, Position at, Definition& definition
     fail(argument, at, "a named pattern takes its arguments one by one", "pass the name alone");
     is_sound = false;
   }
-  for (std::uint32_t scope = at.scope; scope != no_index; scope = scopes_[scope].caller) {
+  for (std::uint32_t scope = at.scope; scope != no_index && is_sound;
+       scope = scopes_[scope].caller) {
     if (scopes_[scope].definition != &definition) continue;
-    fail(node, at, fmt::format("the pattern '{}' uses itself", declaration[0].text()),
-         "patterns cannot be recursive");
+    if (scopes_[scope].nodes_above < nodes_above_) return recursion(node, at, definition, keys);
+    fail(node, at,
+         fmt::format("the pattern '{}' uses itself with no node between", declaration[0].text()),
+         "it would never get any further");
     is_sound = false;
   }
   if (!is_sound) return node_pattern(node, at, {});
@@ -136,14 +136,16 @@ PatternId RuleBuilder::use_pattern(Ref node, Position at, Definition& definition
   const std::uint32_t frame = add(compilation_.frames, {declaration[0].text(), caller.owner,
                                                         node.range(), caller.frame, expansion});
   spend(node.range(), caller.frame, 1 + parameters.size());
-  const Position inside{
-      add(scopes_, {{definition.module, declaration[0].text(), frame}, &definition, at.scope})};
+  const Position inside{add(
+      scopes_,
+      {{definition.module, declaration[0].text(), frame}, &definition, at.scope, nodes_above_})};
 
   const std::uint32_t first = next_index(bindings_);
   for (const Ref parameter : parameters) {
     Binding& binding = bindings_[add_binding(parameter[0], inside, no_index)];
     if (parameter.size() > 1) binding.argument = parameter[1][0];
     binding.argument_position = inside;
+    binding.is_parameter = true;
   }
   for (std::uint32_t i = 0; i < keys.size(); ++i) {
     Binding& binding = bindings_[first + keys[i]];
@@ -168,20 +170,29 @@ PatternId RuleBuilder::node_pattern(Ref node, Position at, NodePattern made) {
   boost::container::small_vector<NamedOperand, 4> named;
   std::uint32_t fixed_inputs = 0;
   bool has_star = false;
+  ++nodes_above_;
   for (const Ref argument : node.from(1)) {
     if (argument.is(Kind::spread_named)) {
       if (made.other_attributes != no_index) fail(argument, at, "a node has only one '**'");
       made.other_attributes = expand(argument[0], at);
     } else if (argument.is(Kind::named)) {
+      const Slot first_new = slot_count_;
       NamedOperand operand{expand(argument[1], at), no_index, argument[0].run()};
       if (signature) operand.parameter = signature->give_name(argument[0]).value_or(no_index);
       if (operand.parameter != no_index &&
           !suits(signature->type_of(operand.parameter), operand.pattern, false)) {
         signature->wrong_type(operand.parameter, argument[1].range());
       }
+      if (operand.parameter != no_index && operand.parameter != signature->variadic_position()) {
+        check_operand(operand.pattern, {made.op, operand.parameter}, false);
+        const Pattern& given = graph_[operand.pattern];
+        if (given.kind == PatternKind::variable && given.value >= first_new)
+          attributes_[given.value] = {made.op, operand.parameter};
+      }
       named.push_back(operand);
     } else {
       inputs.push_back(item(argument, at));
+      check_operand(inputs.back(), {}, false);
       has_star |= argument.is(Kind::spread);
       if (argument.is(Kind::spread) || !signature) continue;
       // Behind a star an input's position is unknown, but there can still be too many.
@@ -191,6 +202,7 @@ PatternId RuleBuilder::node_pattern(Ref node, Position at, NodePattern made) {
       ++fixed_inputs;
     }
   }
+  --nodes_above_;
   if (!signature) return add_node(node, at, made, inputs, {named.data(), named.size()});
 
   signature->require_the_rest(node[0], has_star, made.other_attributes != no_index, true);
@@ -229,6 +241,39 @@ PatternId RuleBuilder::add_node(Ref node, Position at, NodePattern made, const I
   grow(id, made.operator_pattern);
   grow(id, made.other_attributes);
   return id;
+}
+
+// Reports what can never match an operand: a string that its attribute does not take, or a node
+// where `is_number` says that the subject is a size or an element.
+void RuleBuilder::check_operand(PatternId id, OperatorParameter place, bool is_number) {
+  const Pattern& pattern = graph_[id];
+  auto children = graph_[pattern.children];
+  switch (pattern.kind) {
+    case PatternKind::literal:
+      if (place.op == no_index) return;
+      return Signature(compilation_, {.frame = pattern.frame}, place.op)
+          .check_choice(place.parameter, draft_.literals[pattern.value], pattern.range);
+    case PatternKind::node:
+      if (!is_number) return;
+      return compilation_.error(pattern.range, pattern.frame,
+                                "this is a pattern for a node, and a number stands here",
+                                "to compute with it, name it and compare in a 'where'");
+    case PatternKind::recursion:
+    case PatternKind::results:
+      return;
+    case PatternKind::star:
+      children = children.last(is_number ? children.size() : children.size() - 1);
+      break;
+    case PatternKind::list:
+    case PatternKind::scalar:
+    case PatternKind::splat:
+    case PatternKind::shape:
+      is_number = true;
+      break;
+    default:
+      break;
+  }
+  for (const PatternId child : children) check_operand(child, place, is_number);
 }
 
 bool RuleBuilder::suits(AttributeType type, PatternId id, bool in_list) const {

@@ -37,8 +37,8 @@ std::int32_t opset_in(Compilation& compilation, Ref declaration, Kind kind,
 
 AttributeType attribute_type(Compilation& compilation, Ref word) {
   // In the order of AttributeType.
-  const Names names{"int",   "float", "string", "dtype",   "tensor",
-                    "graph", "ints",  "floats", "strings", "any"};
+  const Names names{"int",  "float",  "string",  "dtype", "tensor", "graph",
+                    "ints", "floats", "strings", "any",   "bool",   "double"};
   const auto found = std::find(names.begin(), names.end(), word.text());
   if (found != names.end()) return static_cast<AttributeType>(found - names.begin());
   compilation.error(word.range(), no_index,
@@ -52,7 +52,11 @@ TypeSet type_set(Compilation& compilation, Ref list) {
   for (const Ref entry : list) {
     const bool is_sequence = entry.is(Kind::call) && entry[0].text() == "seq";
     const Ref word = is_sequence ? entry[1] : entry;
-    const auto type = word.text() == "other" ? DType::unknown : dtype_named(word.text());
+    // To a set of types, each of the host's own is one more `other`.
+    const auto literal = compilation.named_literal(word.text());
+    const bool is_other =
+        word.text() == "other" || (literal && literal->kind == Literal::Kind::host_type);
+    const auto type = is_other ? DType::unknown : dtype_named(word.text());
     if (type) {
       types |= TypeSet{1} << (static_cast<int>(*type) + (is_sequence ? 32 : 0));
       continue;
@@ -67,6 +71,17 @@ TypeSet type_set(Compilation& compilation, Ref list) {
   return types;
 }
 
+// The strings that a list holds, or the host's own types among its types.
+Slice choices_in(Compilation& compilation, Ref list) {
+  std::vector<Text> choices;
+  for (const Ref entry : list) {
+    const auto type = compilation.named_literal(entry.text());
+    if (type && type->kind == Literal::Kind::host_type) choices.push_back(type->text);
+    if (entry.is(Kind::string)) choices.push_back(text_of(compilation, entry));
+  }
+  return add_all(compilation.draft.names, choices);
+}
+
 struct TypeVariables {
   TypeVariables(Compilation& compilation, Ref declaration) {
     for (const Ref child : declaration) {
@@ -79,32 +94,45 @@ struct TypeVariables {
       }
       names.push_back(child[0].text());
       sets.push_back(type_set(compilation, child[1]));
+      choices.push_back(choices_in(compilation, child[1]));
     }
   }
 
-  /// For a Placement or a ResultDeclaration.
+  /// For a Placement or a ResultDeclaration. Gives the choices that it lists.
   template <class Holder>
-  void constrain(Compilation& compilation, Ref parameter, Holder& holder) const {
+  Slice constrain(Compilation& compilation, Ref parameter, Holder& holder) const {
     holder.optional = parameter.has_symbol("?");
     holder.variadic = parameter.has_symbol("*");
     const auto clause = parameter.find(Kind::type_set);
-    if (!clause) return;
+    if (!clause) return {};
     const Ref set = (*clause)[0];
     const auto found = std::find(names.begin(), names.end(), set.text());
     if (set.is(Kind::list)) {
-      holder.types = type_set(compilation, set);
-    } else if (found != names.end()) {
+      const auto type = parameter.find(Kind::attribute_type);
+      const bool lists_strings = type && (*type)[0].text().starts_with("string");
+      if (!lists_strings) holder.types = type_set(compilation, set);
+      for (const Ref entry : set) {
+        if (lists_strings && !entry.is(Kind::string))
+          compilation.error(entry.range(), no_index, "expected a string in quotes");
+      }
+      return choices_in(compilation, set);
+    }
+    if (found != names.end()) {
       holder.type_variable = static_cast<std::uint32_t>(found - names.begin());
       holder.types = sets[holder.type_variable];
-    } else if (!compilation.is_hopeless()) {
+      return choices[holder.type_variable];
+    }
+    if (!compilation.is_hopeless()) {
       compilation.error(set.range(), no_index,
                         fmt::format("unknown type variable '{}'", set.text()),
                         suggestion(set.text(), names, "declare it with 'for T in [f32, …]'"));
     }
+    return {};
   }
 
   Names names;
   std::vector<TypeSet> sets;
+  std::vector<Slice> choices;
 };
 
 bool has_same_default(Ref parameter, Ref newest) {
@@ -207,7 +235,17 @@ void OperatorCompiler::add_operator(Module& module, std::vector<Ref> versions) {
   }
   for (const Ref parameter : parameters_of(declared.versions.back())) {
     op.input_count += is_attribute(parameter) ? 0 : 1;
+    if (parameter.has_symbol("axis")) {
+      draft.parameters[op.parameters.first + index_of(declared.parameters, parameter)].is_axis =
+          true;
+    }
   }
+  for (std::size_t bit = 0; bit < trait_names.size(); ++bit) {
+    if (declared.versions.back().has_symbol(trait_names[bit])) op.traits |= std::uint64_t{1} << bit;
+  }
+  // A node without results is there only for what it does.
+  if (declared.versions.back().find(Kind::results)->size() == 0)
+    op.traits |= 1U << static_cast<int>(Trait::writes);
   op.versions = {next_index(draft.versions), next_index(declared.versions)};
   for (const Ref declaration : declared.versions) {
     draft.versions.push_back(version(declared, declaration));
@@ -253,6 +291,7 @@ OperatorVersion OperatorCompiler::version(const Declared& declared, Ref declarat
   made.constant = declaration.has_symbol("constant");
   made.expanding = declaration.has_symbol("expanding");
   made.front_axes = declaration.has_symbol("front_axes");
+  made.function = declaration.has_symbol("function");
   made.range = declared_name(declaration).range();
 
   const TypeVariables variables(compilation_, declaration);
@@ -261,7 +300,7 @@ OperatorVersion OperatorCompiler::version(const Declared& declared, Ref declarat
   check_variadic(compilation_, parameters_of(declaration));
   for (const Ref parameter : parameters_of(declaration)) {
     Placement& place = placements[index_of(declared.parameters, parameter)];
-    variables.constrain(compilation_, parameter, place);
+    place.choices = variables.constrain(compilation_, parameter, place);
     if (const auto type = parameter.find(Kind::attribute_type)) {
       place.kind = Placement::Kind::attribute;
       place.type = attribute_type(compilation_, (*type)[0]);

@@ -26,6 +26,7 @@ std::uint32_t element_class(std::string_view word) {
 }
 
 double real_of(const Literal& number) {
+  if (number.is_large) return static_cast<double>(static_cast<std::uint64_t>(number.integer));
   return number.kind == Literal::Kind::real ? number.real : static_cast<double>(number.integer);
 }
 
@@ -132,7 +133,8 @@ PatternId RuleBuilder::expand(Ref node, Position at) {
                   "follow them with '@' and its pattern");
     case Kind::spread:
       expand(node[0], at);
-      return fail(node, at, "'*' stands only among inputs, outputs or the items of a list");
+      return fail(node, at,
+                  "'*' stands only among inputs, outputs, later roots or the items of a list");
     default:
       return fail(node, at, "this is an expression, not a pattern", "compare with it in a 'where'");
   }
@@ -148,6 +150,7 @@ PatternId RuleBuilder::name(Ref node, Position at) {
   const std::uint32_t binding = find_binding(at, node.text());
   if (binding == no_index) return new_name(node, at);
   if (bindings_[binding].argument) return parameter(node, at, binding);
+  attributes_.erase(bindings_[binding].variable);
   return make(PatternKind::variable, node, at, {}, bindings_[binding].variable);
 }
 
@@ -182,7 +185,7 @@ PatternId RuleBuilder::new_name(Ref node, Position at) {
     if (value.kind != ExprKind::literal) return computed(ExprKind::param, param->index);
     return literal(node, at, Literal(draft_.literals[value.a]));
   }
-  if (const auto value = named_literal(word)) return literal(node, at, *value);
+  if (const auto value = compilation_.named_literal(word)) return literal(node, at, *value);
   if (const std::uint32_t set = element_class(word)) {
     return make(PatternKind::element_class, node, at, {}, set);
   }
@@ -204,13 +207,19 @@ PatternId RuleBuilder::new_name(Ref node, Position at) {
 PatternId RuleBuilder::item(Ref node, Position at) {
   if (!node.is(Kind::spread)) return expand(node, at);
   const Ref run = node[0];
-  if (!run.is(Kind::typed)) return wrap(PatternKind::star, node, at, expand(run, at));
+  if (!run.is(Kind::typed) || !run[0].is(Kind::name)) {
+    const PatternId inner = expand(run, at);
+    if (run.is(Kind::name) && graph_.head_operator(inner) == no_index)
+      return wrap(PatternKind::star, node, at, inner);
+    const PatternId children[] = {make(PatternKind::any, run, at), inner};
+    return make(PatternKind::star, node, at, children, 0);
+  }
   const PatternId whole = expand(run[0], at);
   Ids tests;
   add_type_tests(run, at, tests);
   const PatternId children[] = {whole,
                                 make(PatternKind::all_of, run, at, {tests.data(), tests.size()})};
-  return make(PatternKind::star, node, at, children);
+  return make(PatternKind::star, node, at, children, 1);
 }
 
 RuleBuilder::Ids RuleBuilder::items(Ref::Run nodes, Position at) {
@@ -235,6 +244,7 @@ void RuleBuilder::add_type_tests(Ref typed, Position at, Ids& tests) {
     } else if (test.is(Kind::shape)) {
       const Ids dims = items(test.from(0), at);
       tests.push_back(make(PatternKind::shape, test, at, {dims.data(), dims.size()}));
+      check_operand(tests.back(), {}, true);
     } else if (test.text() != "_") {
       tests.push_back(element_type(test, at));
     }
@@ -250,7 +260,8 @@ PatternId RuleBuilder::element_type(Ref node, Position at) {
     const Pattern& one = graph_[id];
     if (one.kind == PatternKind::element_class) {
       set |= one.value;
-    } else if (one.kind != PatternKind::literal) {
+    } else if (one.kind != PatternKind::literal ||
+               draft_.literals[one.value].kind == Literal::Kind::host_type) {
       set = 0;
       break;
     } else if (draft_.literals[one.value].kind == Literal::Kind::dtype) {

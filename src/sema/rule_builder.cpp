@@ -35,6 +35,11 @@ class RuleBuilder::ClauseVariables final : public Variables {
 
   Slot add_slot() override { return builder_.slot_count_++; }
 
+  OperatorParameter attribute_in(Slot slot) const override {
+    const auto found = builder_.attributes_.find(slot);
+    return found != builder_.attributes_.end() ? found->second : OperatorParameter{};
+  }
+
   void add_names(Names& names) const override {
     for (const Binding& binding : builder_.bindings_) {
       if (binding.from.scope == at_.scope) names.push_back(binding.name.text());
@@ -42,7 +47,12 @@ class RuleBuilder::ClauseVariables final : public Variables {
   }
 
   std::string explain_unknown(std::string_view name) const override {
-    if (builder_.latest_.contains({at_.scope, name})) return "only a later clause binds it";
+    if (const auto found = builder_.latest_.find({at_.scope, name});
+        found != builder_.latest_.end()) {
+      return builder_.bindings_[found->second].until < at_.clause
+                 ? "a clause with 'is not' binds nothing"
+                 : "only a later clause binds it";
+    }
     for (const Binding& binding : builder_.bindings_) {
       if (binding.name.text() != name || binding.from.scope <= at_.scope) continue;
       return fmt::format("it is local to the pattern '{}'; make it a parameter",
@@ -67,22 +77,34 @@ void RuleBuilder::start(const Site& site, const Definition* definition) {
   bindings_.clear();
   latest_.clear();
   pending_.clear();
+  attributes_.clear();
+  nodes_above_ = 0;
   slot_count_ = 1;
   work_ = 0;
 }
 
 RuleGraph RuleBuilder::build(const Site& site, Ref rule) {
-  start(site, nullptr);
-  Ref next = rule.begin();
-  while (!next.is(Kind::match)) ++next;
-  whole_ = next.range();
-  Position at;
-  Ids roots;
-  for (const Ref root : next) roots.push_back(expand(root, at));
+  Ref match = rule.begin();
+  while (!match.is(Kind::match)) ++match;
   const bool rewrites = rule.back().is(Kind::rewrite);
-  const Ids later = clauses({++next, rewrites ? rule.back() : rule.end()}, at, true);
+  return build(site, match.range(), match.from(0),
+               {++Ref(match), rewrites ? rule.back() : rule.end()},
+               rewrites ? std::optional(rule.back()) : std::nullopt);
+}
+
+RuleGraph RuleBuilder::build(const Site& site, SourceRange whole, Ref::Run roots, Ref::Run clauses,
+                             std::optional<Ref> rewrite) {
+  start(site, nullptr);
+  whole_ = whole;
+  Position at;
+  Ids patterns;
+  for (const Ref root : roots)
+    patterns.push_back(patterns.empty() ? expand(root, at) : item(root, at));
+  const Ids later = this->clauses(clauses, at, true);
   ++at.clause;
-  return finish(roots, later, rewrites ? std::optional(rule.back()) : std::nullopt, at);
+  const RuleGraph rule = finish(patterns, later, rewrite, at);
+  build_routines();
+  return rule;
 }
 
 RuleGraph RuleBuilder::build(Definition& pattern) {
@@ -93,6 +115,7 @@ RuleGraph RuleBuilder::build(Definition& pattern) {
   const std::uint32_t bound_slots = slot_count_;
   RuleGraph rule = finish({pattern_body(declaration, {})}, {}, std::nullopt, {});
   rule.bound_slots = bound_slots;
+  build_routines();
   return rule;
 }
 
@@ -113,7 +136,9 @@ RuleGraph RuleBuilder::finish(const Ids& roots, const Ids& clauses, std::optiona
   if (rewrite) {
     Clause made{.kind = Clause::Kind::rewrite, .range = rewrite->range()};
     made.reads.first = next_index(graph_.reads);
-    rule.rewrites = rewrites(*rewrite, end, roots);
+    ClauseVariables variables(*this, end);
+    ExpressionCompiler expressions = variables.expressions();
+    rule.rewrites = rewrites(*rewrite, expressions, roots);
     made.reads.count = next_index(graph_.reads) - made.reads.first;
     all.push_back(add(graph_.clauses, made));
   }
@@ -121,11 +146,12 @@ RuleGraph RuleBuilder::finish(const Ids& roots, const Ids& clauses, std::optiona
   rule.clauses = add_all(graph_.indices, all);
   rule.slot_count = slot_count_;
 
-  rule.variables.reserve(bindings_.size());
+  rule.variables.first = next_index(draft_.variables);
   for (std::uint32_t i = 0; i < bindings_.size(); ++i) {
     const Binding& binding = bindings_[i];
     if (binding.from.scope == 0 && latest_.at({0, binding.name.text()}) == i) {
-      rule.variables.push_back({binding.name.run(), binding.variable});
+      draft_.variables.push_back({binding.name.run(), binding.variable});
+      ++rule.variables.count;
     }
     if (binding.argument && !binding.is_used && binding.argument->text() != "_") {
       compilation_.warn(binding.argument->range(),
@@ -158,7 +184,8 @@ void RuleBuilder::spend(SourceRange range, std::uint32_t frame, std::size_t size
 std::uint32_t RuleBuilder::find_binding(Position at, std::string_view name) const {
   const auto found = latest_.find({at.scope, name});
   std::uint32_t index = found == latest_.end() ? no_index : found->second;
-  while (index != no_index && bindings_[index].from.clause > at.clause) {
+  while (index != no_index &&
+         (bindings_[index].from.clause > at.clause || bindings_[index].until < at.clause)) {
     index = bindings_[index].shadowed;
   }
   return index;
@@ -166,7 +193,7 @@ std::uint32_t RuleBuilder::find_binding(Position at, std::string_view name) cons
 
 std::uint32_t RuleBuilder::add_binding(Ref name, Position from, Slot variable) {
   std::uint32_t& latest = latest_.try_emplace({from.scope, name.text()}, no_index).first->second;
-  latest = add(bindings_, {name, from, variable, latest});
+  latest = add(bindings_, {name, from, variable, latest, nodes_above_});
   return latest;
 }
 
@@ -185,13 +212,24 @@ std::uint32_t RuleBuilder::clause(Ref syntax, Position at) {
   const bool is_where = syntax.is(Kind::where);
   if (!is_where) {
     assignment(syntax, at, made);
-  } else if (syntax.back().is(Kind::is)) {
-    made.kind = Clause::Kind::match;
+  } else if (syntax.size() > 1 && !syntax[1].is(Kind::reason)) {
+    const std::uint32_t subject = find_binding(at, syntax[0].text());
+    const std::uint32_t outer = nodes_above_;
+    if (subject != no_index) nodes_above_ = std::max(outer, bindings_[subject].nodes_above);
+    const std::size_t known_names = bindings_.size();
+    made.kind = syntax[1].is(Kind::is) ? Clause::Kind::match : Clause::Kind::mismatch;
     made.pattern = expand(syntax[1][0], at);
+    nodes_above_ = outer;
+    // The names of a negative clause end with it.
+    for (std::size_t i = known_names; made.kind == Clause::Kind::mismatch && i < bindings_.size();
+         ++i) {
+      if (bindings_[i].from.scope == at.scope) bindings_[i].until = at.clause;
+    }
   } else {
     made.range = syntax[0].range();
-    if (syntax.size() > 1) made.reason = add(draft_.names, text_of(compilation_, syntax[1][0]));
   }
+  if (is_where && syntax.back().is(Kind::reason))
+    made.reason = add(draft_.names, text_of(compilation_, syntax.back()[0]));
   const std::uint32_t index = add(graph_.clauses, made);
   pending_.push_back({syntax[is_where ? 0 : 1], at, index});
   return index;
@@ -205,7 +243,7 @@ void RuleBuilder::assignment(Ref syntax, Position at, Clause& made) {
   const std::uint32_t target = variables.expressions().target(syntax[0], [&](Ref word) {
     const Slot slot = slot_count_++;
     const std::uint32_t binding = find_binding(at, word.text());
-    const bool is_parameter = binding != no_index && bindings_[binding].argument;
+    const bool is_parameter = binding != no_index && bindings_[binding].is_parameter;
     if (syntax.is(Kind::let) && !is_parameter) {
       add_binding(word, {at.scope, at.clause + 1}, slot);
       writes.push_back({slot});
@@ -234,73 +272,6 @@ void RuleBuilder::lower_pending() {
     statement.value = clause.expression;
     expressions.check_unpacking(statement.target, statement.value);
   }
-}
-
-Slice RuleBuilder::rewrites(Ref syntax, Position at, const Ids& roots) {
-  ClauseVariables variables(*this, at);
-  ExpressionCompiler expressions = variables.expressions();
-  const auto named_results = [&](PatternId root) -> std::size_t {
-    const PatternId results = graph_.head_results(root);
-    if (results == no_index) return 0;
-    const auto names = graph_[graph_[results].children].subspan(1);
-    return std::count_if(names.begin(), names.end(),
-                         [&](PatternId name) { return !graph_.is_unnamed(name); });
-  };
-  std::size_t most = 0;
-  for (const PatternId root : roots) most += std::max<std::size_t>(named_results(root), 1);
-
-  Ids values;
-  if (syntax.size() != roots.size() && syntax.size() != most) {
-    for (const Ref value : syntax) expressions.item(value);
-    compilation_.error(
-        syntax.range(), no_index,
-        fmt::format("the rule has {} but rewrites to {}",
-                    most == roots.size() ? counted(most, "root") : counted(most, "named output"),
-                    counted(syntax.size(), "value")),
-        "give one value for each");
-    return {};
-  }
-  Ref next = syntax.begin();
-  for (const PatternId root : roots) {
-    const std::size_t named = named_results(root);
-    const PatternId results = graph_.head_results(root);
-    // A lone value stands for result 0, or for all of them if it is a list or a call with several.
-    const bool is_lone = named == 1 && !graph_.is_unnamed(graph_.child(graph_[results], 1));
-    if (named > 0 && !is_lone && (named == 1 || syntax.size() == most)) {
-      values.push_back(group_results(expressions, graph_[results], next));
-      continue;
-    }
-    values.push_back(expressions.lower(is_lone && next.is(Kind::spread) ? next[0] : next));
-    ++next;
-  }
-  return add_all(draft_.indices, values);
-}
-
-// A list with a value for each named result, and none for those that stay.
-ExprId RuleBuilder::group_results(ExpressionCompiler& expressions, const Pattern& results,
-                                  Ref& next) {
-  SourceRange range = next.range();
-  std::vector<CallArgument> list;
-  std::size_t skipped = 0;
-  const Pattern* unnamed_run = nullptr;
-  for (const PatternId name : graph_[results.children].subspan(1)) {
-    const bool is_star = graph_[name].kind == PatternKind::star;
-    if (graph_.is_unnamed(name)) {
-      ++skipped;
-      if (is_star) unnamed_run = &graph_[name];
-      continue;
-    }
-    if (unnamed_run != nullptr) {
-      compilation_.error(unnamed_run->range, unnamed_run->frame,
-                         "an output after '*_' cannot be rewritten", "name these outputs too");
-    }
-    for (; skipped > 0; --skipped) list.push_back({.value = add_literal(draft_, {}, range)});
-    list.push_back(expressions.item(next));
-    if (is_star) list.back().kind = CallArgument::Kind::spread;
-    range.end = next.range().end;
-    ++next;
-  }
-  return expressions.add_list(list, range);
 }
 
 }  // namespace graft::sema

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
@@ -10,8 +11,8 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "program/pattern_graph.hpp"
 #include "sema/expressions.hpp"
-#include "sema/pattern_graph.hpp"
 
 namespace graft::sema {
 
@@ -24,6 +25,8 @@ class RuleBuilder {
 
   /// `rule` has a `match` among its children, and then clauses. A query has no `rewrite`.
   RuleGraph build(const Site& site, Ref rule);
+  RuleGraph build(const Site& site, SourceRange whole, Ref::Run roots, Ref::Run clauses,
+                  std::optional<Ref> rewrite = {});
   /// A named pattern on its own, with its parameters bound.
   RuleGraph build(Definition& pattern);
 
@@ -33,6 +36,7 @@ class RuleBuilder {
     Site site;
     const Definition* definition = nullptr;
     std::uint32_t caller = no_index;
+    std::uint32_t nodes_above = 0;  // at its use
   };
   struct Position {
     std::uint32_t scope = 0, clause = 0;
@@ -43,7 +47,10 @@ class RuleBuilder {
     Position from;  // it is visible from this clause on
     Slot variable = no_index;
     std::uint32_t shadowed = no_index;
+    std::uint32_t nodes_above = 0;   // where it first stands
+    std::uint32_t until = no_index;  // the last clause that sees it
     // For a parameter.
+    bool is_parameter = false;
     std::optional<Ref> argument;
     Position argument_position;
     PatternId expanded = no_index;
@@ -72,9 +79,17 @@ class RuleBuilder {
   std::uint32_t clause(Ref syntax, Position at);
   void assignment(Ref syntax, Position at, Clause& made);
   void lower_pending();
-  Slice rewrites(Ref syntax, Position at, const Ids& roots);
-  ExprId group_results(ExpressionCompiler& expressions, const Pattern& results, Ref& next);
   void spend(SourceRange range, std::uint32_t frame, std::size_t size);
+
+  // rewrites.cpp
+  Slice rewrites(Ref syntax, ExpressionCompiler& expressions, const Ids& roots);
+  ExprId group_results(ExpressionCompiler& expressions, const Pattern& results, Ref& next);
+  ExprId sibling_values(Ref syntax, ExpressionCompiler& expressions, const Ids& roots);
+
+  // recursion.cpp: named patterns that use themselves.
+  PatternId recursion(Ref node, Position at, Definition& definition,
+                      std::span<const std::uint32_t> keys);
+  void build_routines();
 
   // patterns.cpp
   PatternId fail(Ref node, Position at, std::string message, std::string label = {});
@@ -106,6 +121,7 @@ class RuleBuilder {
   PatternId add_node(Ref node, Position at, NodePattern made, const Ids& inputs,
                      std::span<const NamedOperand> named);
   bool suits(AttributeType type, PatternId id, bool in_list) const;
+  void check_operand(PatternId id, OperatorParameter place, bool is_number);
 
   Compilation& compilation_;
   ProgramDraft& draft_;
@@ -115,6 +131,9 @@ class RuleBuilder {
   boost::unordered_flat_map<std::pair<std::uint32_t, std::string_view>, std::uint32_t, KeyHash>
       latest_;
   std::vector<PendingExpression> pending_;
+  std::vector<Definition*> pending_routines_;
+  std::map<Slot, OperatorParameter> attributes_;  // the variables that stand once, for an attribute
+  std::uint32_t nodes_above_ = 0;  // the node patterns between the root and what is being expanded
   std::uint32_t slot_count_ = 0;
   std::size_t work_ = 0;
   SourceRange whole_;

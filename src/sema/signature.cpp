@@ -29,6 +29,13 @@ std::optional<std::uint32_t> find_operator(const Compilation& compilation, Ref c
   return compilation.find_operator(written.domain, written.name);
 }
 
+std::optional<std::uint32_t> require_operator(Compilation& compilation, const Site& site,
+                                              Ref name) {
+  const auto op = find_operator(compilation, name);
+  if (!op) unknown_callee(compilation, site, name, "operator", {}, "declare it with 'op'");
+  return op;
+}
+
 void unknown_callee(Compilation& compilation, const Site& site, Ref callee, std::string_view what,
                     Names others, std::string_view hint, std::string_view keyword) {
   const std::string word = spelled(callee);
@@ -73,6 +80,9 @@ bool can_hold(AttributeType type, Literal::Kind kind, bool in_list) {
     case AttributeType::integer:
     case AttributeType::integers:
       return kind == integer || kind == boolean || kind == dtype;
+    case AttributeType::boolean:
+      return kind == boolean;
+    case AttributeType::wide_real:
     case AttributeType::real:
     case AttributeType::reals:
       return kind == integer || kind == real;
@@ -80,7 +90,7 @@ bool can_hold(AttributeType type, Literal::Kind kind, bool in_list) {
     case AttributeType::texts:
       return kind == text;
     case AttributeType::dtype:
-      return kind == dtype || kind == integer;
+      return kind == dtype || kind == host_type || kind == integer;
     default:
       return false;
   }
@@ -88,8 +98,9 @@ bool can_hold(AttributeType type, Literal::Kind kind, bool in_list) {
 
 std::string_view described(AttributeType type) {
   constexpr std::string_view descriptions[] = {
-      "an integer", "a number",           "a string",          "an element type",   "a tensor",
-      "a graph",    "a list of integers", "a list of numbers", "a list of strings", "any value"};
+      "an integer",        "a number",  "a string",           "an element type",
+      "a tensor",          "a graph",   "a list of integers", "a list of numbers",
+      "a list of strings", "any value", "true or false",      "a number"};
   return descriptions[static_cast<std::size_t>(type)];
 }
 
@@ -189,10 +200,31 @@ void Signature::wrong_type(std::uint32_t parameter, SourceRange range) {
                                  described(type_of(parameter))));
 }
 
+void Signature::check_choice(std::uint32_t parameter, const Literal& literal, SourceRange range) {
+  if (literal.kind != Literal::Kind::text || placement(parameter).choices.count == 0) return;
+  const std::string_view text = compilation_.text(literal.text);
+  for (const OperatorVersion& version : part(compilation_.draft.versions, op_.versions)) {
+    const Placement& place = compilation_.draft.placements[version.placements.first + parameter];
+    for (const Text choice : part(compilation_.draft.names, place.choices)) {
+      if (compilation_.text(choice) == text) return;
+    }
+  }
+  std::string choices;
+  for (const Text choice : part(compilation_.draft.names, placement(parameter).choices)) {
+    choices +=
+        fmt::format("{} \"{}\"", choices.empty() ? "it is one of" : ",", compilation_.text(choice));
+  }
+  compilation_.error(
+      range, frame_,
+      fmt::format("{}'s attribute '{}' is never \"{}\"", name(), parameter_name(parameter), text),
+      std::move(choices));
+}
+
 void Signature::check_result_count(std::size_t count, SourceRange range) {
   std::uint32_t most = 0;
   for (const OperatorVersion& version : part(compilation_.draft.versions, op_.versions)) {
-    if (part(compilation_.draft.results, version.results).back().variadic) return;
+    const auto results = part(compilation_.draft.results, version.results);
+    if (!results.empty() && results.back().variadic) return;
     most = std::max(most, version.results.count);
   }
   if (count <= most) return;

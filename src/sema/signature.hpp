@@ -19,6 +19,8 @@ struct OperatorName {
 
 std::optional<std::uint32_t> find_operator(const Compilation& compilation, Ref callee);
 
+/// The same, and reports a name that is no operator's.
+std::optional<std::uint32_t> require_operator(Compilation& compilation, const Site& site, Ref name);
 /// Reports a callee that names nothing. `others` are the functions or patterns it might mean.
 void unknown_callee(Compilation& compilation, const Site& site, Ref callee, std::string_view what,
                     Names others, std::string_view hint, std::string_view keyword = {});
@@ -47,6 +49,8 @@ class Signature {
   void require_the_rest(Ref callee, bool open_inputs, bool open_attributes, bool is_pattern);
   void wrong_type(std::uint32_t parameter, SourceRange range);
   void check_result_count(std::size_t count, SourceRange range);
+  /// Reports a string that no version allows for the attribute.
+  void check_choice(std::uint32_t parameter, const Literal& literal, SourceRange range);
 
  private:
   const Placement& placement(std::uint32_t parameter) const;

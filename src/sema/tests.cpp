@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "sema/functions.hpp"
 #include "sema/literals.hpp"
 #include "sema/locals.hpp"
 
@@ -16,6 +17,7 @@ class TestCompiler {
   TestCompiler(Compilation& compilation, const Site& site, Ref declaration)
       : compilation_(compilation),
         draft_(compilation.draft),
+        site_(site),
         declaration_(declaration),
         locals_(compilation, site, Locals::Owner::test),
         expressions_(compilation, site, locals_) {}
@@ -38,9 +40,12 @@ class TestCompiler {
     test.inputs = values(Kind::input, "input");
 
     const auto expect = declaration_.find(Kind::expect);
-    if (expect) test.expect_range = expect->range();
+    test.has_expect = expect.has_value();
+    test.expect_range = expect ? expect->range() : test.range;
+    test.is_structure_only = site_.module->annotation(declaration_, "structure_only").has_value();
+    test.stubs = stubs();
     const bool is_unchanged = expect && expect->size() == 1 && (*expect)[0].text() == "unchanged";
-    if (!is_unchanged) test.expected = values(Kind::expect, "expect");
+    if (expect && !is_unchanged) test.expected = values(Kind::expect, "expect");
     if (expect && test.inputs.count > 1 && test.expected.count > 1 &&
         test.inputs.count != test.expected.count) {
       error(*expect, fmt::format("the test has {} but expects {}",
@@ -55,6 +60,27 @@ class TestCompiler {
     compilation_.error(node.range(), no_index, std::move(message), std::move(label));
   }
 
+  Slice stubs() {
+    std::vector<std::uint32_t> pairs;
+    for (const Ref stub : declaration_) {
+      if (!stub.is(Kind::function)) continue;
+      const Ref name = declared_name(stub);
+      Definition* declared = compilation_.find(site_, Space::function, name);
+      if (declared == nullptr || !declared->syntax.has_symbol("extern")) {
+        error(name, fmt::format("there is no extern function named '{}'", name.text()),
+              "a function in a test stands in for one");
+      } else if (const auto count = declared->syntax.back().size();
+                 stub.find(Kind::parameters)->size() != count) {
+        error(name, fmt::format("'{}' takes {}", name.text(), counted(count, "argument")));
+      } else {
+        Definition& own = compilation_.definitions.emplace_back(Definition{stub, site_.module});
+        for (Definition* function : {declared, &own})
+          pairs.push_back(request_function(compilation_, *function, {}, {}));
+      }
+    }
+    return add_all(draft_.indices, pairs);
+  }
+
   // Gives the number of entries added.
   std::uint32_t given(Ref clause) {
     const Ref name = clause[0], element = *clause.find(Kind::element_type);
@@ -64,8 +90,10 @@ class TestCompiler {
     }
     Given made{.name = name.run(), .slot = locals_.assign(name), .range = clause.range()};
     made.constant = clause.has_symbol("const");
-    if (const auto type = dtype_named(element.text())) {
-      made.dtype = *type;
+    const Literal type = compilation_.named_literal(element.text()).value_or(Literal{});
+    if (type.kind == Literal::Kind::dtype || type.kind == Literal::Kind::host_type) {
+      made.dtype = type.dtype;
+      made.host_type = type.text;
     } else {
       Names names;
       add_dtype_names(names);
@@ -114,6 +142,7 @@ class TestCompiler {
 
   Compilation& compilation_;
   ProgramDraft& draft_;
+  Site site_;
   Ref declaration_;
   Locals locals_;
   ExpressionCompiler expressions_;

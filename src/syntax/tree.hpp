@@ -30,6 +30,7 @@ enum class Kind : std::uint8_t {
   for_clause,         // target, value
   if_clause,          // condition
   negate,             // operand
+  invert,             // operand
   logical_not,        // operand
   logical_and,        // left, right
   logical_or,         // left, right
@@ -38,6 +39,8 @@ enum class Kind : std::uint8_t {
   conditional,        // condition, value, value
   index,              // value, items
   slice,              // start, stop, [step]
+  field,              // value, name
+  record,             // named and spread_named values
   call,               // callee, arguments
   named,              // name, value
   spread,             // value
@@ -55,20 +58,21 @@ enum class Kind : std::uint8_t {
   guarded,       // pattern, clauses
 
   match,    // patterns
-  where,    // value, [reason or is]
+  where,    // value, [is or is_not], [reason]
   reason,   // string
   is,       // pattern
+  is_not,   // pattern
   let,      // target, value
   with,     // name, value
   rewrite,  // values
 
-  block,       // statements; a value stands for itself
-  assign,      // target, symbol, value
-  branch,      // condition, block, [block or branch]
-  while_loop,  // condition, block
-  for_loop,    // target, value, block
-  give_back,   // [value]
-  assertion,   // condition, [message]
+  block,         // statements; a value stands for itself
+  assign,        // target, symbol, value
+  branch,        // condition, block, [block or branch]
+  while_loop,    // condition, block
+  for_loop,      // target, value, block
+  return_value,  // [value]
+  assertion,     // condition, [message]
 
   rule,            // name, [priority], match, clauses, rewrite
   priority,        // number
@@ -91,9 +95,16 @@ enum class Kind : std::uint8_t {
   use,             // names, paths or strings
   include,         // likewise
   enable,          // names
+  annotation,      // name, [string]; it belongs to the declaration after it
+  trait,           // name, names or paths
+  host_type,       // name, [was]
+  lowering,        // name, then a name or path, or parameters and a block or value
+  restatement,     // symbol, string, name, value
+  target,          // [string], opsets and target_clauses
+  target_clause,   // symbol, match, clauses
   stage,           // name, declarations
   test,            // string, clauses
-  opset,           // number
+  opset,           // numbers
   given,           // name, [symbol `const`], element_type, [shape]
   input,           // values
   expect,          // values

@@ -20,11 +20,9 @@ struct Advice {
 constexpr Advice advice[] = {
     {"&&", "write 'and'"},
     {"||", "write 'or', or '|' between patterns"},
-    {"&", "write 'and'"},
     {"!", "write 'not'"},
     {"//", "a comment starts with '#'"},
     {"/*", "a comment starts with '#'"},
-    {"^", "a power is written '**'"},
     {"is", "expressions have no 'is'; compare with '=='"},
     {"if", "a choice is written 'if c { a } else { b }'"},
     {"elif", "write 'else if'"},
@@ -94,8 +92,6 @@ SyntaxError unexpected_text(std::string_view text, std::uint32_t place, std::uin
   if ((first == '(' || first == '[') && follows_value) {
     error.label = fmt::format("remove the space before '{}'", first);
   }
-  if (found == "not" && text.substr(0, token_end).ends_with(" is"))
-    error.label = "compare with '!='";
   return error;
 }
 

@@ -1,11 +1,22 @@
-#include "sema/pattern_graph.hpp"
+#include "program/pattern_graph.hpp"
+#include "program/program.hpp"
 
-namespace graft::sema {
+namespace graft {
 
 bool is_wrapper(PatternKind kind) {
   using enum PatternKind;
   return kind == argument || kind == results || kind == shared || kind == exact || kind == guarded;
 }
+
+PatternGraph::PatternGraph(const Program& program)
+    : patterns(program.patterns.begin(), program.patterns.end()),
+      nodes(program.node_patterns.begin(), program.node_patterns.end()),
+      operands(program.named_operands.begin(), program.named_operands.end()),
+      clauses(program.clauses.begin(), program.clauses.end()),
+      reads(program.reads.begin(), program.reads.end()),
+      writes(program.writes.begin(), program.writes.end()),
+      routines(program.routines.begin(), program.routines.end()),
+      indices(program.pattern_indices.begin(), program.pattern_indices.end()) {}
 
 Slot PatternGraph::head_variable(PatternId id) const {
   using enum PatternKind;
@@ -44,4 +55,4 @@ bool PatternGraph::is_unnamed(PatternId item) const {
          (pattern.kind == PatternKind::star && is_unnamed(child(pattern)));
 }
 
-}  // namespace graft::sema
+}  // namespace graft

@@ -1,14 +1,18 @@
-// Patterns with every name resolved and every named pattern written out. The argument of a named
-// pattern is shared among its occurrences, so this is a graph without cycles and not a tree.
+// Patterns with every name resolved, and every named pattern written out up to where it uses
+// itself. The argument of a named pattern is shared among its occurrences, so this is a graph
+// without cycles and not a tree.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "sema/compilation.hpp"
+#include "program/expressions.hpp"
+#include "program/table.hpp"
 
-namespace graft::sema {
+namespace graft {
+
+struct Program;
 
 using PatternId = std::uint32_t;
 
@@ -25,17 +29,20 @@ enum class PatternKind : std::uint8_t {
   element_type,   // child: a pattern for it; or without one, value: a set
   shape,          // children: items
   list,           // children: items
-  star,           // an item. children: a pattern for the run, and perhaps one for each member
-  node,           // value: PatternGraph::nodes; children: the inputs by position, which are items
-  results,        // children: the node's pattern, then items for its results
-  alternatives,   // children
-  all_of,         // children
-  optional,       // child
-  shared,         // child
-  exact,          // child
-  scalar,         // child
-  splat,          // child
-  guarded,        // child; clauses
+  star,     // an item or a root. children: a pattern for the run, and perhaps one for each member;
+            // value: 1 if absent members are passed over
+  node,     // value: PatternGraph::nodes; children: the inputs by position, which are items
+  results,  // children: the node's pattern, then items for its results
+  alternatives,  // children
+  all_of,        // children
+  optional,      // child
+  shared,        // child
+  exact,         // child
+  scalar,        // child
+  splat,         // child
+  guarded,       // child; clauses
+  recursion,     // value: PatternGraph::routines; children: one for each parameter; clauses: they
+                 // compute the arguments that are values
 };
 
 struct Pattern {
@@ -60,7 +67,7 @@ struct NodePattern {
   PatternId operator_pattern = no_index;  // `$op`
   PatternId other_attributes = no_index;  // `**attrs`
   Slice named;                            // in PatternGraph::operands
-  std::uint64_t parameters = 0;           // as in Closure
+  std::uint64_t parameters = 0;           // as in NamedArguments
   std::uint32_t variadic_position = no_index;
   bool commutes = false;  // unless it is `exact`
 };
@@ -78,25 +85,36 @@ struct Write {
 };
 
 struct Clause {
-  enum class Kind : std::uint8_t { check, assign, match, rewrite };
+  enum class Kind : std::uint8_t { check, assign, match, mismatch, rewrite };
   Kind kind = Kind::check;
   ExprId expression = no_index;
-  std::uint32_t reason = no_index;     // check: in Program::names
+  std::uint32_t reason = no_index;     // check, mismatch: in Program::names
   std::uint32_t statement = no_index;  // assign
-  PatternId pattern = no_index;        // match
+  PatternId pattern = no_index;        // match, and mismatch for `is not`
   Slice reads, writes;
   SourceRange range;
   std::uint32_t frame = no_index;
 };
 
-/// Holds the patterns of all the rules of one compilation.
+/// A named pattern that uses itself. It has registers of its own: the subject, then the parameters.
+struct Routine {
+  PatternId body = no_index;
+  Slice parameters;  // in PatternGraph::reads, for their ranges
+  std::uint32_t slot_count = 1;
+};
+
+/// Holds the patterns of all the rules of one pack.
 struct PatternGraph {
+  PatternGraph() = default;
+  /// A copy of the graph that a program keeps.
+  explicit PatternGraph(const Program& program);
   std::vector<Pattern> patterns;
   std::vector<NodePattern> nodes;
   std::vector<NamedOperand> operands;
   std::vector<Clause> clauses;
   std::vector<Read> reads;
   std::vector<Write> writes;
+  std::vector<Routine> routines;
   std::vector<std::uint32_t> indices;
   std::size_t total_size = 0;
 
@@ -120,11 +138,11 @@ struct PatternGraph {
 bool is_wrapper(PatternKind kind);
 
 struct RuleGraph {
-  Slice roots, clauses;             // in PatternGraph::indices; the last clause may be the rewrite
-  Slice rewrites;                   // in Program::indices
-  std::uint32_t slot_count = 1;     // the root and the variables
-  std::uint32_t bound_slots = 1;    // those bound from the start
-  std::vector<Variable> variables;  // the rule's own names
+  Slice roots, clauses;           // in PatternGraph::indices; the last clause may be the rewrite
+  Slice rewrites;                 // in Program::indices
+  std::uint32_t slot_count = 1;   // the root and the variables
+  std::uint32_t bound_slots = 1;  // those bound from the start
+  Slice variables;                // the rule's own names, in Program::variables
 };
 
-}  // namespace graft::sema
+}  // namespace graft

@@ -1,0 +1,53 @@
+// The nodes that a target does not allow, and why.
+#include <graft/target.hpp>
+
+#include "base/text.hpp"
+#include "explain/lookup.hpp"
+#include "explain/tracer.hpp"
+#include "provenance/words.hpp"
+#include "rewrite/target.hpp"
+#include "rewrite/worklist.hpp"
+
+namespace graft {
+namespace {
+
+Denial nearest_miss(TargetCheck& check, NodeId node) {
+  const Program& program = check.context.program;
+  Denial denial{node, "no clause allows " + printable(operator_of(check.context.graph, node))};
+  std::optional<Attempt> nearest;
+  for (const TargetClause* clause : check.clauses_for(node)) {
+    if (clause->denies) continue;
+    Attempt attempt = Tracer(check.context, clause->rule, {}).attempt(node);
+    if (attempt.obstacles.empty() || (nearest && attempt.score() <= nearest->score())) continue;
+    const Cause& cause = attempt.obstacles[0][0].cause;
+    denial.reason =
+        fmt::format("it misses {}: {}", ticked(source_text(program, clause->range)), cause.message);
+    denial.location = program.locate(cause.source.range);
+    nearest = std::move(attempt);
+  }
+  return denial;
+}
+
+}  // namespace
+
+std::vector<Denial> denied_nodes(const Pack& target, Host& host) {
+  const Program& program = target.program();
+  TargetCheck check(target, host, nullptr);
+  std::vector<Denial> denials;
+  for (const NodeId node : all_nodes(host)) {
+    const auto [is_allowed, clause] = check.judge(node);
+    if (is_allowed) continue;
+    if (clause == nullptr) {
+      denials.push_back(nearest_miss(check, node));
+      continue;
+    }
+    denials.push_back({node,
+                       clause->reason.count > 0
+                           ? printable(program[clause->reason])
+                           : "it matches " + ticked(source_text(program, clause->range)),
+                       program.locate(clause->range)});
+  }
+  return denials;
+}
+
+}  // namespace graft
