@@ -6,6 +6,7 @@ from ..operators import BOOL, F16, F32, FLOATS
 from ..spellings import scaled
 from .attention import sources, with_past
 from .layers import linear
+from .masks import with_first_key
 from .norms import affine, epsilon, residual
 
 
@@ -80,6 +81,9 @@ def attention(g: Builder) -> Value:
         k, v = with_past(g, k, v)
     scores = [g.pick(1, q.shape[0]), g.pick(1, q.shape[1]), q.shape[2], k.shape[2]]
     mask = g.input(g.pick(q.dtype, BOOL), scores[g.pick(0, 2) :]) if g.chance() else None
+    if mask and mask.dtype == BOOL:
+        # Releases of the runtime disagree about a query that sees no key.
+        mask = with_first_key(g, mask, k.shape[2])
     # The runtime lets a single query see all keys, where the specification shows it the first.
     may_be_causal = q.shape[2] == k.shape[2] and (not mask or mask.dtype != BOOL)
     causal = g.pick(None, 1) if may_be_causal else None

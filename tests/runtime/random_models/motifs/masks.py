@@ -32,15 +32,17 @@ def not_later(g: Builder, queries: Dim, keys: Dim) -> Value:
     return g.binary("GreaterOrEqual", rows, unsqueeze(g, columns, [0]), BOOL)
 
 
+def with_first_key(g: Builder, shown: Value, keys: Dim) -> Value:
+    return g.binary("Or", shown, g.binary("Equal", count_to(g, keys), g.constant(0), BOOL))
+
+
 def padding(g: Builder, scores: Value, shows_first: bool) -> Value:
     keys = scores.shape[-1]
     if scores.rank == 4 and g.chance(0.7):
         shown = unsqueeze(g, g.input(BOOL, [scores.shape[0], keys]), [1, 2])
     else:
         shown = g.input(BOOL, g.narrowed(scores.shape))
-    if not shows_first:
-        return shown
-    return g.binary("Or", shown, g.binary("Equal", count_to(g, keys), g.constant(0), BOOL))
+    return with_first_key(g, shown, keys) if shows_first else shown
 
 
 def masked(g: Builder, scores: Value, kind: str) -> Value:
