@@ -163,8 +163,9 @@ class Job {
   /// `options`, with what the other fields mean for this host as it is now.
   RunOptions options_for(const Host& host) const;
   RunResult run_packs(Host& host, RunOptions remaining);
-  void require_firings(const RunResult& result, Host* scratch);
-  Explanation explain_edited(std::string_view rule, Host& scratch, ExplainOptions settings);
+  void require_firings(const RunResult& result, Host* scratch, const RunOptions& used);
+  Explanation explain_edited(std::string_view rule, Host& scratch, const RunOptions& used,
+                             ExplainOptions settings);
   void count_operators(const Graph& graph, std::uint64_t Statistics::Operator::*column);
 
   Statistics statistics_;

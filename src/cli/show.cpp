@@ -1,23 +1,28 @@
 #include <graft/onnx.hpp>
-#include <graft/query.hpp>
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "driver/show.hpp"
 
 namespace graft::cli {
 namespace {
 
 class Show final : public Command {
  public:
-  Parameters parameters() override { return {{"MODEL", &input_, "An ONNX file", "", true}}; }
+  Parameters parameters() override {
+    Parameters parameters{{"MODEL", &input_, "An ONNX file, or -", "", true}};
+    for (Option& option : view_.option_table()) parameters.push_back(std::move(option));
+    return parameters;
+  }
 
   Exit run() override {
-    print_result(summarize(onnx::dialect(), model_.emplace(onnx::Model::load(input_))));
+    print_result(show(onnx::dialect(), model_.emplace(onnx::Model::load(input_)), view_));
     return Exit::done;
   }
 
  private:
   std::string input_;
+  View view_;
   std::optional<onnx::Model> model_;
 };
 

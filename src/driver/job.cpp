@@ -82,18 +82,19 @@ RunResult Job::run(Host& host) {
     observed.observers.push_back(recorder_.get());
   }
   end_phase("load");
+  statistics_.operators.clear();
   count_operators(host.graph(), &Statistics::Operator::before);
   edit_interface(host, observed.observers);
   const std::unique_ptr<Host> before = required.empty() ? nullptr : copy(host);
   convert(host, observed.observers);
-  RunResult result = run_packs(host, std::move(observed));
+  RunResult result = run_packs(host, observed);
   if (result.stop == RunResult::Stop::cancelled) return result;
   statistics_.rules = result.firings;
   statistics_.costs = result.costs;
   std::stable_sort(statistics_.costs.begin(), statistics_.costs.end(),
                    [](const auto& a, const auto& b) { return a.seconds > b.seconds; });
   count_operators(host.graph(), &Statistics::Operator::after);
-  require_firings(result, before.get());
+  require_firings(result, before.get(), observed);
   accept(host);
   return result;
 }
@@ -120,27 +121,32 @@ RunResult Job::run_packs(Host& host, RunOptions remaining) {
   return total;
 }
 
-void Job::require_firings(const RunResult& result, Host* scratch) {
+void Job::require_firings(const RunResult& result, Host* scratch, const RunOptions& used) {
   for (const std::string& rule : required) {
     const auto has_fired = [&](const auto& fired) { return fired.rule == rule && fired.count > 0; };
     if (std::any_of(result.firings.begin(), result.firings.end(), has_fired)) continue;
     if (scratch == nullptr || std::count(std::begin(services), std::end(services), rule) > 0) {
       throw UnmetRequirement(rule, nullptr);
     }
-    throw UnmetRequirement(rule, std::make_shared<Explanation>(explain_edited(rule, *scratch, {})));
+    throw UnmetRequirement(rule,
+                           std::make_shared<Explanation>(explain_edited(rule, *scratch, used, {})));
   }
 }
 
 Explanation Job::explain(std::string_view rule, Host& scratch, ExplainOptions settings) {
   validate();
+  const RunOptions used = options_for(scratch);
   edit_interface(scratch, {});
-  return explain_edited(rule, scratch, std::move(settings));
+  return explain_edited(rule, scratch, used, std::move(settings));
 }
 
-Explanation Job::explain_edited(std::string_view rule, Host& scratch, ExplainOptions settings) {
+Explanation Job::explain_edited(std::string_view rule, Host& scratch, const RunOptions& used,
+                                ExplainOptions settings) {
   convert(scratch, {});
-  settings.disabled = options.disabled;
-  settings.cancel = options.cancel;
+  settings.disabled = used.disabled;
+  settings.cancel = used.cancel;
+  settings.may_touch = used.may_touch;
+  settings.target = used.target;
   return explain_by_rewriting(packs, rule, scratch, settings);
 }
 

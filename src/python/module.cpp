@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "driver/options.hpp"
+#include "driver/show.hpp"
 #include "explain/lookup.hpp"
 #include "python/call.hpp"
 #include "python/externs.hpp"
@@ -188,11 +189,14 @@ std::pair<std::string, std::string> explain_rule(const std::string& rule, py::ha
   });
 }
 
-std::string show_model(py::handle model_source) {
+std::string show_model(py::handle model_source, const py::dict& keywords) {
+  Call call;
   const ModelSource source(model_source);
-  return Call().run([&] {
+  View view;
+  set_keywords(view.option_table(), keywords);
+  return call.run([&] {
     onnx::Model model = source.load();
-    return summarize(onnx::dialect(), model);
+    return show(onnx::dialect(), model, view);
   });
 }
 

@@ -57,6 +57,24 @@ class Apply(CommandTest):
         self.assertEqual(firings, {"negations": 1, "relus": 2})
         self.assertEqual(found["phases"][-1]["name"], "save")
 
+    def test_statistics_count_attempts_of_rules_that_never_fire(self):
+        pack = self.write("p.rule", "rule big { match Relu(x) where size(x) > 9 rewrite x }")
+        found = tables(self.apply("-r", pack, "--stats").stdout)
+        self.assertEqual((found["cost"]["big"][0], found["rule"]), (3, {"total": [0]}))
+
+    def test_only_and_exclude(self):
+        options = ["-r", "negations.rule", "-r", "relus.rule"]
+        self.assertEqual(
+            self.firings(*options, "--only", "n[01]"), {"negations": [1], "total": [1]}
+        )
+        self.assertEqual(self.firings(*options, "--exclude", "n1"), {"relus": [2], "total": [2]})
+        self.assertIn("no node's name matches 'm*'", self.apply("--only", "m*", status=1).stderr)
+
+    def test_a_pack_can_ask_which_packs_run(self):
+        rule = "param packs = [] rule r { match Abs(x) let _ = print(packs[0]) rewrite x }"
+        done = self.apply("-r", "std.cleanup", "-r", self.write('a"b\\.rule', rule))
+        self.assertEqual(done.stderr, "std.cleanup\n")
+
     def test_a_required_rule_must_fire(self):
         pack = self.write("p.rule", RELUS + "rule big { match Abs(x) where size(x) > 9 rewrite x }")
         self.apply("-r", pack, "--require", "relus")

@@ -1,1 +1,1 @@
-test_sources += files('editing.cpp', 'files.cpp', 'limits.cpp', 'protos.cpp', 'reading.cpp')
+test_sources += files('editing.cpp', 'files.cpp', 'job.cpp', 'limits.cpp', 'protos.cpp', 'reading.cpp')

@@ -2,6 +2,7 @@
 
 import array
 import os
+import re
 import signal
 import sys
 import threading
@@ -68,6 +69,61 @@ class Applying(PackageTest):
         self.assertEqual((result.rewrites, result.finished), (1, False))
         self.assertNotIn("fuse", graft.run(MODEL, rules, disable="fuse").firings)
         self.assertIn("(default)  21", graft.show(graft.apply(MODEL, opset=21)))
+
+    def test_every_option_of_the_command_is_a_keyword(self):
+        flags = re.findall(
+            r"^  (?:-\w,)?--([\w-]+)", self.graft("help", "apply").stdout, re.MULTILINE
+        )
+        keywords = {flag.replace("-", "_") for flag in flags}
+        keywords -= {"help", "json", "rules", "include", "define"}
+        self.assertEqual(graft.apply(MODEL, **dict.fromkeys(keywords)), graft.apply(MODEL))
+        typed = set(graft._ApplyOptions.__annotations__) - set(graft._PackOptions.__annotations__)
+        self.assertEqual(typed | {"output"}, keywords)
+
+    def test_the_interface_takes_python_values_or_the_commands_text(self):
+        words = [
+            "--outputs",
+            "v1,v2",
+            "--input-shape",
+            "v0:n,2",
+            "--dim",
+            "n=3",
+            "--rename",
+            "v0=x",
+        ]
+        self.graft("apply", self.write("in.onnx", MODEL), "-o", "expected.onnx", *words)
+        typed = graft.apply(
+            MODEL, outputs="v1,v2", input_shape="v0:n,2", dim="n=3", rename=["v0=x"]
+        )
+        given = graft.apply(
+            MODEL,
+            outputs=["v1", "v2"],
+            input_shape={"v0": ("n", 2)},
+            dim={"n": 3},
+            rename={"v0": "x"},
+        )
+        self.assertEqual((typed, given), (self.read("expected.onnx"),) * 2)
+        numbers = array.array("f", [1, -2, 3, -4])
+        for value in (numbers, list(numbers), "[1, -2, 3, -4]"):
+            folded = graft.apply(MODEL, input_value={"v0": value})
+            self.assertIn(array.array("f", [1, 2, 3, 4]).tobytes(), folded)
+
+    def test_wrong_keywords_are_named_as_python_spells_them(self):
+        for error, message, keywords in (
+            (ValueError, "^add_output: the model has no value `v22`", {"add_output": "v22"}),
+            (ValueError, "^input_shape takes NAME:", {"input_shape": "v0"}),
+            (TypeError, "^dim must be a dict, not int", {"dim": 1}),
+            (TypeError, "'input_shapes': did you mean 'input_shape'", {"input_shapes": {}}),
+            (graft.Error, "(?s)'fuse' never fired.*Abs", {"require": "fuse", "inputs": "v1"}),
+        ):
+            with self.assertRaisesRegex(error, message):
+                graft.apply(MODEL, graft.Pack(FUSE), **keywords)
+
+    def test_statistics_and_nodes(self):
+        self.assertIsNone(graft.run(MODEL).statistics)
+        found = graft.run(MODEL, graft.Pack(FUSE), stats=True).statistics
+        self.assertEqual(found["total"]["operators"], {"before": 4, "after": 3})
+        self.assertEqual(len(graft.show(MODEL, around="n0", depth=1).splitlines()), 2)
 
     def test_params_are_python_values(self):
         rule = "param p = 0 rule r { match Relu(x) let _ = print(p) where false rewrite x }"

@@ -210,3 +210,43 @@ def test_provenance_tells_what_the_interface_removed(rewrite, graft, tmp_path):
     for name in ("third", "x"):
         why = subprocess.check_output([graft, "why", name, "--provenance", history], text=True)
         assert "interface" in why
+
+
+def test_a_pack_restates_an_input_and_an_output(rewrite):
+    model = parse("""g (float[n, 3, 2, 4] image) => (float[n, 3] scores, float[n, 3] scores) {
+        scores = ReduceMean<keepdims=0>(image, axes)  axes = Constant<value_ints=[2, 3]>() }""")
+    model.graph.node.reverse()
+    rules = """
+        input "image" as x =
+            Transpose(Cast(new_input(u8["n", 2, 4, 3]), to=f32), perm=[0, 3, 1, 2]) / 255
+        output "scores" as y = Cast(Softmax(y), to=f16)
+        include std.cleanup"""
+    after = rewrite(model, rules=rules)
+    assert shapes([*after.graph.input, *after.graph.output]) == {
+        "image": ["n", 2, 4, 3],
+        "scores": ["n", 3],
+    }
+    image = np.arange(48, dtype=np.uint8).reshape(2, 2, 4, 3) * 5
+    weights = np.exp(image.mean((1, 2)) / 255)
+    found = run(after, {"image": image})["scores"]
+    assert found.dtype == np.float16
+    np.testing.assert_allclose(found, weights / weights.sum(1, keepdims=True), rtol=1e-3)
+
+
+@pytest.mark.parametrize("ir_version", [3, 9])
+def test_a_function_op_is_saved_as_a_local_function(rewrite, ir_version):
+    model = parse("""g (float[2] a, float[2] b, double[2] c) => (float[2] y, double[2] z)
+        { y = Max(a, b)  z = Max(c, c) }""")
+    model.ir_version, model.opset_import[0].version = ir_version, 8 if ir_version == 3 else 18
+    del model.opset_import[1:]
+    rules = """function op my.Hypot(a, b) -> y = a + b
+        define my.Hypot(a, b) = Sqrt(a * a + b * b) * 2
+        rule hypot { match Max(a, b) rewrite my.Hypot(a, b) }"""
+    after = rewrite(model, rules=rules)
+    assert [function.name for function in after.functions] == operators(after)
+    feed = {"a": random(2), "b": random(2) + 1, "c": np.ones(2)}
+    inlined = rewrite(after)
+    assert not inlined.functions
+    for found in (run(after, feed), run(inlined, feed)):
+        np.testing.assert_allclose(found["y"], 2 * np.hypot(feed["a"], feed["b"]), rtol=1e-6)
+        np.testing.assert_allclose(found["z"], [2 * np.sqrt(2)] * 2)

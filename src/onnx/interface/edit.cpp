@@ -139,8 +139,8 @@ class InterfaceEdit {
     infer_types(Pack::compile(dialect(), {"types", ""}), whole);
     for (const ValueId value : cuts_) {
       const ValueType& inferred = whole.graph().type(value);
-      if (inferred.dtype == DType::unknown && inferred.kind != ValueType::Kind::other) {
-        throw Error(fmt::format("cannot cut at {}: its element type is neither declared nor known",
+      if (inferred.dtype == DType::unknown || inferred.kind == ValueType::Kind::other) {
+        throw Error(fmt::format("cannot cut at {}: it is not a tensor of a known element type",
                                 ticked(model_.value_name(value))));
       }
       ValueType type{inferred.kind, inferred.dtype};
@@ -319,17 +319,16 @@ void Model::restate(ValueId from, ValueId to) {
     names.add(text, to);
     return;
   }
-  ValueId name = ValueId::none;
-  for (std::size_t i = 0; i < state.output_names.size(); ++i) {
-    if (graph().outputs(main_region)[i] != from) continue;
-    const std::string text(names.text(state.output_names[i]));
-    if (names.held_by(from) == state.output_names[i] && !is_input(from)) names.release(from);
-    if (name == ValueId::none || names.text(name) != text) {
-      const bool can_hold = name == ValueId::none && can_replace(from, to);
-      name = names.add(text, can_hold ? to : ValueId::none);
-    }
-    state.output_names[i] = name;
-  }
+  const std::span<const ValueId> outputs = graph().outputs(main_region);
+  const auto position = std::find(outputs.begin(), outputs.end(), from) - outputs.begin();
+  if (position >= std::ssize(state.output_names)) return;
+  const ValueId old = state.output_names[position];
+  // An output may be listed twice, and then only the first time counts.
+  if (std::count(state.output_names.begin(), state.output_names.begin() + position, old) > 0)
+    return;
+  if (names.held_by(from) == old && !is_input(from)) names.release(from);
+  const ValueId name = names.add(names.text(old), can_replace(from, to) ? to : ValueId::none);
+  std::replace(state.output_names.begin(), state.output_names.end(), old, name);
 }
 
 }  // namespace graft::onnx

@@ -34,7 +34,7 @@ void Encoder::append(std::string_view bytes) {
   own_.append(bytes);
 }
 
-void Encoder::varint(std::uint64_t number) {
+void Encoder::any_varint(std::uint64_t number) {
   end_run();
   protozero::write_varint(std::back_inserter(own_), number);
 }

@@ -29,7 +29,11 @@ class Encoder {
   /// `source` must outlive the encoder too.
   void refer(const StreamedSource& source);
   void append(std::string_view bytes);
-  void varint(std::uint64_t number);
+  void varint(std::uint64_t number) {
+    constexpr std::uint64_t one_byte = 128;
+    number < one_byte&& run_.empty() ? own_.push_back(static_cast<char>(number))
+                                     : any_varint(number);
+  }
 
   void integer(std::uint32_t key, std::int64_t number);
   void real(std::uint32_t key, double number);
@@ -45,6 +49,10 @@ class Encoder {
   }
 
   std::size_t size() const { return own_.size() + spliced_bytes_ + run_.size(); }
+  /// The last bytes that were written, none of them by `refer`. Valid until the next change.
+  std::string_view last(std::size_t count) const {
+    return std::string_view(own_).substr(own_.size() - count);
+  }
   /// Either bytes, or what makes them.
   struct Piece {
     std::string_view bytes;
@@ -68,6 +76,7 @@ class Encoder {
   Opening open(std::uint32_t key);
   void close(const Opening& opening);
   void end_run();
+  void any_varint(std::uint64_t number);
 
   std::string own_;
   std::vector<Splice> splices_;

@@ -37,8 +37,8 @@ std::vector<Writer::Output> Writer::plan_outputs(RegionId region) {
     const ValueId original = is_read ? output_names[i] : ValueId::none;
     Output output{value, std::string(name(value)), names_.in_file(original)};
     if (is_read && is_root) {
-      output.needs_identity =
-          output.name != names_.text(original) && seen.insert(index_of(original)).second;
+      const bool is_first = seen.insert(index_of(original)).second;
+      output.needs_identity = is_first && output.name != names_.text(original);
       output.name = names_.text(original);
       if (output.needs_identity && !source_.has(original)) require_own_name(output.name);
     } else {
@@ -174,7 +174,10 @@ void Writer::write_inputs(RegionId region, const Declarations& declared) {
   }
   const auto write = [&](ValueId value, bool is_new) {
     const bool is_read = source_.has(value);
-    if (is_read ? !listed.contains(index_of(value)) : !is_new) return;
+    // To rules, an initializer that graft cannot read is an input too.
+    const bool is_listed =
+        is_read && (listed.contains(index_of(value)) || source_.name(value).empty());
+    if (is_read ? !is_listed : !is_new) return;
     // A subgraph's input keeps its declaration though it may have lost its name.
     const auto own = declared.find(index_of(value));
     types_.write(graph_field::input, value, name(value),

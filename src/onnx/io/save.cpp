@@ -74,9 +74,9 @@ class Saver {
     // Another writer of this file would take its data for ours, or remove ours as superseded.
     const WriteLock lock(target_);
     struct stat status {};
-    if (::lstat(target_.c_str(), &status) != 0) {
+    if (::stat(target_.c_str(), &status) != 0) {
       if (errno != ENOENT) throw_system_error();
-    } else if (S_ISREG(status.st_mode)) {
+    } else if (!fs::is_symlink(target_)) {
       if (::faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) throw_system_error();
       earlier_ = status;
     }

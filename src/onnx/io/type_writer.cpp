@@ -1,5 +1,6 @@
 #include "onnx/io/type_writer.hpp"
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 
 #include "base/limits.hpp"
@@ -76,13 +77,14 @@ TypeWriter::Known TypeWriter::known_of(ValueId value) {
 void TypeWriter::write(Key key, ValueId value, std::string_view name, Role role,
                        std::string_view declared) {
   role_ = role;
-  const std::string_view declared_type = type_in(declared);
+  const std::string_view declared_type = declared.empty() ? declared : type_in(declared);
   const bool is_inferred = role != Role::body_input || declared.empty();
   const Known known = is_inferred ? known_of(value) : Known();
   const bool has_type = known.dtype != DType::unknown || !declared_type.empty();
   if (key == graph_field::value_info && !has_type && declared.empty()) return;
   out_.message(key, [&] {
     out_.text(value_info_field::name, name);
+    if (has_type && declared.empty()) return write_undeclared_type(known);
     if (has_type) out_.message(value_info_field::type, [&] { write_type(known, declared_type); });
     for (Fields fields(declared); fields.next();) {
       if (fields.key() == value_info_field::name || fields.key() == value_info_field::type)
@@ -90,6 +92,18 @@ void TypeWriter::write(Key key, ValueId value, std::string_view name, Role role,
       out_.refer(fields.whole());
     }
   });
+}
+
+void TypeWriter::write_undeclared_type(const Known& known) {
+  if (known.kind == last_.kind && known.dtype == last_.dtype && known.shape && last_.shape &&
+      std::ranges::equal(*known.shape, last_shape_)) {
+    return out_.append(last_bytes_);
+  }
+  const std::size_t start = out_.size();
+  out_.message(value_info_field::type, [&] { write_type(known, {}); });
+  last_ = known;
+  if (known.shape) last_shape_.assign(known.shape->begin(), known.shape->end());
+  last_bytes_ = out_.last(out_.size() - start);
 }
 
 void TypeWriter::write_type(const Known& known, std::string_view declared) {

@@ -37,6 +37,7 @@ class TypeWriter {
   };
 
   Known known_of(ValueId value);
+  void write_undeclared_type(const Known& known);
   void write_type(const Known& known, std::string_view declared);
   void write_tensor_type(const Known& known, std::string_view declared);
   void write_shape(const Known& known, std::string_view declared);
@@ -53,6 +54,10 @@ class TypeWriter {
   NameSet input_sizes_;
   boost::unordered_flat_map<std::uint32_t, std::unique_ptr<std::string>> texts_;
   std::vector<Dim> constant_shape_;
+  // Most values have the type of the one before, whose bytes are then copied.
+  Known last_;
+  std::vector<Dim> last_shape_;
+  std::string last_bytes_;
 };
 
 }  // namespace graft::onnx

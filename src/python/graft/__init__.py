@@ -109,6 +109,13 @@ class _ApplyOptions(_RunOptions, total=False):
     provenance: _Path | None
 
 
+class _ShowOptions(TypedDict, total=False):
+    nodes: bool
+    around: str | None
+    depth: int | None
+    dot: bool
+
+
 class Operator(str):
     """An operator as the value of a param: `Operator("com.microsoft.Gelu")`."""
 
@@ -330,6 +337,6 @@ def explain(
     return _reports.explanation_from(data, text)
 
 
-def show(model: _Model) -> str:
-    """Inputs, outputs, opsets, operator counts and sizes."""
-    return _native.show(_source(model))
+def show(model: _Model, **options: Unpack[_ShowOptions]) -> str:
+    """Inputs, outputs, opsets, operator counts and sizes; or else the nodes, listed or drawn."""
+    return _native.show(_source(model), dict(options))
