@@ -2,46 +2,91 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <functional>
 #include <graft/tensor.hpp>
 #include <memory>
+#include <mutex>
 
 namespace graft {
 
-/// A source that makes its elements on demand, in rows of equal size.
+/// A source that computes its elements, in order, each time that they are read.
 class StreamedSource : public TensorSource {
  public:
-  StreamedSource(std::size_t rows, std::size_t row_bytes) : rows_(rows), row_bytes_(row_bytes) {}
+  /// One pass over the elements.
+  class Reader {
+   public:
+    virtual ~Reader() = default;
+    /// Writes the next bytes, which are whole elements, to memory that is aligned for them.
+    virtual void read(std::byte* to, std::size_t bytes) = 0;
+  };
+  using Open = std::function<std::unique_ptr<Reader>()>;
 
-  /// Null if the tensor has another source, or none.
+  /// `cost` counts the operations that each element goes through.
+  StreamedSource(std::size_t byte_size, int cost, Open open)
+      : byte_size_(byte_size), cost_(cost), open_(std::move(open)) {}
+
+  /// Null if the tensor has another source or none, or if its elements are in memory by now.
   static const StreamedSource* of(const Tensor& tensor) {
-    return dynamic_cast<const StreamedSource*>(tensor.source());
+    const auto* source = dynamic_cast<const StreamedSource*>(tensor.source());
+    return source != nullptr && !source->is_loaded_ ? source : nullptr;
   }
-  std::size_t byte_size() const { return rows_ * row_bytes_; }
+  std::size_t byte_size() const { return byte_size_; }
+  int cost() const { return cost_; }
+  std::unique_ptr<Reader> open() const { return open_(); }
 
-  /// Passes the bytes to `take` in order, in blocks of whole rows that have at least `block_bytes`,
-  /// until it returns false.
+  /// Passes the bytes to `take` in order until it returns false. All blocks but the last have at
+  /// least `block_bytes`.
   template <class Take>
   void stream(std::size_t block_bytes, Take take) const {
-    const std::size_t step = std::min(rows_, (block_bytes + row_bytes_ - 1) / row_bytes_);
-    const auto block = std::make_unique_for_overwrite<std::byte[]>(step * row_bytes_);
-    for (std::size_t row = 0; row < rows_; row += step) {
-      const std::size_t count = std::min(step, rows_ - row);
-      produce(row, count, block.get());
-      if (!take(std::span<const std::byte>(block.get(), count * row_bytes_))) return;
+    constexpr std::size_t widest_element = 16;
+    const std::size_t step = (block_bytes + widest_element - 1) / widest_element * widest_element;
+    const auto block = std::make_unique_for_overwrite<std::byte[]>(std::min(step, byte_size_));
+    const std::unique_ptr<Reader> reader = open();
+    for (std::size_t done = 0; done < byte_size_; done += step) {
+      const std::size_t bytes = std::min(step, byte_size_ - done);
+      reader->read(block.get(), bytes);
+      if (!take(std::span<const std::byte>(block.get(), bytes))) return;
     }
   }
 
-  std::span<const std::byte> load() const override {
-    const std::int64_t shape[] = {static_cast<std::int64_t>(byte_size())};
-    loaded_ = Tensor::allocate(DType::u8, shape);
-    produce(0, rows_, loaded_.writable());
-    return {loaded_.data(), byte_size()};
+  /// The bytes in new memory, which this source does not keep.
+  Tensor computed() const {
+    const std::int64_t shape[] = {static_cast<std::int64_t>(byte_size_)};
+    Tensor bytes = Tensor::allocate(DType::u8, shape);
+    open()->read(bytes.writable(), byte_size_);
+    return bytes;
   }
 
- private:
-  virtual void produce(std::size_t first_row, std::size_t count, std::byte* to) const = 0;
+  std::span<const std::byte> load() const override {
+    const std::lock_guard lock(loading_);
+    if (!loaded_) loaded_ = computed();
+    is_loaded_ = true;
+    return {loaded_.data(), byte_size_};
+  }
 
-  std::size_t rows_, row_bytes_;
+ protected:
+  /// For a source that can start anywhere, and so needs no reader but overrides `produce`.
+  StreamedSource(std::size_t byte_size, int cost)
+      : StreamedSource(byte_size, cost, [this] { return std::make_unique<Producer>(*this); }) {}
+  virtual void produce(std::size_t /*first*/, std::size_t /*count*/, std::byte* /*to*/) const {}
+
+ private:
+  struct Producer final : Reader {
+    explicit Producer(const StreamedSource& source) : source(source) {}
+    void read(std::byte* to, std::size_t bytes) override {
+      source.produce(done, bytes, to);
+      done += bytes;
+    }
+    const StreamedSource& source;
+    std::size_t done = 0;
+  };
+
+  std::size_t byte_size_;
+  int cost_;
+  Open open_;
+  mutable std::mutex loading_;
+  mutable std::atomic<bool> is_loaded_ = false;
   mutable Tensor loaded_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "onnx/kernels/kernels.hpp"
+#include "onnx/ops/ops.hpp"
 
 namespace graft::test {
 
@@ -49,14 +49,14 @@ bool Evaluator::spend(std::uint64_t count) {
 
 Tensors Evaluator::results(std::string_view op, const Tensors& inputs,
                            const std::vector<Attribute>& attributes) {
-  const onnx::Kernel* kernel = onnx::find_kernel({"", op});
+  const onnx::ops::Implementation* kernel = onnx::ops::find({"", op});
   REQUIRE(kernel != nullptr);
   std::vector<Operand> operands;
   for (const Tensor& input : inputs)
     operands.push_back(input ? Operand{true, {}, &input} : Operand{});
   Tensors outputs(result_count);
   const Call call{OpId::none, version, operands, attributes, result_count};
-  return onnx::run_kernel(*kernel, call, *this, outputs) ? outputs : Tensors();
+  return onnx::ops::compute(*kernel, call, *this, outputs) ? outputs : Tensors();
 }
 
 std::string Evaluator::operator()(std::string_view op, const Tensors& inputs,

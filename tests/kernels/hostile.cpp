@@ -6,7 +6,7 @@
 #include <random>
 
 #include "calls.hpp"
-#include "onnx/kernels/table.hpp"
+#include "onnx/ops/family.hpp"
 
 namespace graft::test {
 namespace {
@@ -84,8 +84,10 @@ class Nonsense {
 TEST_CASE("no call throws, and none makes more than it may") {
   Nonsense nonsense;
   int computed = 0, too_large = 0;
-  for (const onnx::kernels::Table* table : onnx::kernels::all_tables) {
-    for (const onnx::Kernel& kernel : *table) {
+  for (const onnx::ops::Family& family : onnx::ops::families()) {
+    for (const onnx::ops::Implementation& entry : *family.table) {
+      if (entry.kernel == nullptr || !family.domain.empty()) continue;
+      const std::string_view name = entry.names.substr(0, entry.names.find(' '));
       for (int trial = 0; trial < 400; ++trial) {
         Evaluator run;
         run.bytes = 1 << 14;
@@ -93,7 +95,7 @@ TEST_CASE("no call throws, and none makes more than it may") {
         run.version = 9 + nonsense.below(16);
         run.result_count = nonsense.below(8) == 0 ? 2 : 1;
         const Tensors operands = nonsense.operands();
-        for (const Tensor& result : run.results(kernel.name, operands, nonsense.attributes())) {
+        for (const Tensor& result : run.results(name, operands, nonsense.attributes())) {
           ++computed;
           too_large += result.byte_size() > run.bytes;
         }

@@ -119,7 +119,7 @@ TEST_CASE("results beyond the byte limit are declined before they are made") {
     CHECK(run("Tile", {counting(f32, {2}), ints({size})}) == "declined");
   }
   CHECK(run("Range", {ints({-huge}), ints({huge}), ints({1})}) == "declined");
-  CHECK(run("Range", {ints({-huge}), ints({huge}), ints({huge})}) == show(ints({-huge, 0})));
+  CHECK(run("Range", {ints({-huge}), ints({huge}), ints({huge})}) == "declined");
   CHECK(run("ConstantOfShape", {ints({huge, 0, huge})}) == "declined");
 }
 

@@ -1,5 +1,7 @@
 """Folding against ONNX Runtime, on seeded random calls of the operators with the most options."""
 
+from collections import Counter
+
 import numpy as np
 import onnx
 import pytest
@@ -7,7 +9,7 @@ from onnx import helper, numpy_helper
 
 import judge
 
-FOLD = "rule fold { match $op(*inputs: const, **attrs) rewrite $op(*inputs, **attrs) }"
+FOLD = "rule fold { match (*results) @ $op(*inputs: const, **attrs) rewrite $op(*inputs, **attrs) }"
 TRIALS = 300
 
 
@@ -109,28 +111,157 @@ def einsum(draw):
     return "Einsum", inputs, {"equation": equation}
 
 
+def recurrent(draw):
+    op, gates, functions = draw(("RNN", 1, 1), ("GRU", 3, 2), ("LSTM", 4, 3))
+    direction = draw("forward", "reverse", "bidirectional")
+    sides = 2 if direction == "bidirectional" else 1
+    steps, batch, features, size = draw.ints(1, 4, 4)
+    width = gates * size
+    optional = [draw.floats(sides, 2 * width), np.array(draw.ints(1, steps, batch), np.int32)]
+    optional += [draw.floats(sides, batch, size)]
+    attributes = {"direction": direction, "hidden_size": size} | draw({}, {"clip": 0.8})
+    if op == "LSTM":
+        optional += [draw.floats(sides, batch, size), draw.floats(sides, 3 * size)]
+        attributes["input_forget"] = draw(0, 1)
+    if op == "GRU":
+        attributes["linear_before_reset"] = draw(0, 1)
+    if draw(True, False):
+        names = ("Sigmoid", "Tanh", "Softsign", "Relu")
+        attributes["activations"] = [draw(*names) for _ in range(sides * functions)]
+    weights = [draw.floats(sides, width, features) / 2, draw.floats(sides, width, size) / 2]
+    inputs = [draw.floats(steps, batch, features), *weights, *(draw(x, None) for x in optional)]
+    return op, inputs, attributes
+
+
+def grid_sample(draw):
+    rank = draw(2, 2, 3)
+    attributes = {
+        "mode": draw("nearest", "linear", "cubic" if rank == 2 else "linear"),
+        "padding_mode": draw("zeros", "border", "reflection"),
+        "align_corners": draw(0, 1),
+    }
+    grid = draw.floats(2, *draw.ints(1, 3, rank), rank)
+    return "GridSample", [draw.floats(2, 2, *draw.ints(2, 5, rank)), grid], attributes
+
+
+def detection(draw):
+    corners = np.abs(draw.floats(6, 2)) * 3
+    boxes = np.hstack([corners, corners + np.abs(draw.floats(6, 2)) * 4])
+    items = np.array(draw.ints(0, 1, 6))
+    image = draw.floats(2, 3, 6, 7)
+    align = {
+        "mode": draw("avg", "max"),
+        "coordinate_transformation_mode": draw("half_pixel", "output_half_pixel"),
+        "output_height": 2,
+        "output_width": 3,
+        "sampling_ratio": draw(0, 2),
+        "spatial_scale": draw(0.5, 1.0),
+    }
+    regions = np.hstack([items[:, None].astype(np.float32), boxes])
+    limits = [np.array([draw(1, 3, 9)]), np.float32([draw(0.1, 0.4)]), draw(None, np.float32([0]))]
+    return draw(
+        ("RoiAlign", [image, boxes, items], align),
+        ("MaxRoiPool", [image, regions], {"pooled_shape": [2, 2], "spatial_scale": draw(0.5, 1.0)}),
+        (
+            "NonMaxSuppression",
+            [boxes[None], draw.floats(1, 2, 6), *limits],
+            {"center_point_box": draw(0, 1)},
+        ),
+    )
+
+
+def signal(draw):
+    parts = draw(1, 2)
+    onesided = draw(0, 1) if parts == 1 else 0
+    if draw(True, False):
+        window = draw(None, draw.floats(6))
+        inputs = [draw.floats(2, 16, 1), np.array(draw(1, 3)), window, np.array(6)]
+        return "STFT", inputs, {"onesided": onesided}
+    x = draw.floats(2, *draw.ints(2, 12, 2), parts)
+    inputs = [x, draw(None, np.array(draw(5, 8, 12))), np.array(draw(1, -2))]
+    return "DFT", inputs, {"onesided": onesided, "inverse": 0 if onesided else draw(0, 1)}
+
+
+def quantized(draw):
+    def levels(*shape):
+        return draw.random.integers(0, 128, shape).astype(np.uint8)
+
+    def scales(*shape):  # powers of two, so that no rounding hangs on the order of products
+        return np.asarray(2.0 ** -draw.random.integers(4, 8, shape), np.float32)
+
+    a, b, x, w = levels(2, 3, 5), levels(5, 4), levels(1, 2, 5, 5), levels(4, 2, 2, 2)
+    each = draw((), (4,))
+    left, right = [scales(), levels()], [scales(*each), levels(*each)]
+    result = [np.float32(0.25), levels()]
+    window = {"pads": draw.ints(0, 1, 4), "strides": draw.ints(1, 2, 2)}
+    bias = draw(None, draw.numbers(4, dtype=np.int32))
+    filters = [w, scales(*each), levels()]
+    return draw(
+        ("MatMulInteger", [a, b, levels(), right[1]], {}),
+        ("QLinearMatMul", [a, *left, b, *right, *result], {}),
+        ("ConvInteger", [x, w, levels(), levels()], window),
+        ("QLinearConv", [x, *left, *filters, *result, bias], window),
+        ("QuantizeLinear", [draw.floats(3, 4), *right], {}),
+        ("DynamicQuantizeLinear", [draw.floats(3, 4)], {}),
+        ("com.microsoft.DynamicQuantizeMatMul", [draw.floats(3, 5), b, *right, draw.floats(4)], {}),
+        ("com.microsoft.MatMulIntegerToFloat", [a, b, left[0], right[0], left[1], right[1]], {}),
+        ("com.microsoft.QGemm", [a[0], *left, b, *right, bias], {"alpha": 0.5}),
+        ("com.microsoft.QLinearMul", [a, *left, a[0], *left, *result], {}),
+    )
+
+
+def packed_weights(draw):
+    bits, block, depth, columns = draw(4, 8), draw(16, 32), draw(16, 40, 96), draw(1, 5, 70)
+    blocks = -(-depth // block)
+    codes = draw.random.integers(0, 256, (columns, blocks, block * bits // 8), np.uint8)
+    zeros = draw.random.integers(0, 256, (columns, -(-blocks * bits // 8)), np.uint8)
+    inputs = [draw.floats(2, 3, depth), codes, draw.floats(columns, blocks), draw(zeros, None)]
+    attributes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
+    return "com.microsoft.MatMulNBits", [*inputs, None, draw(None, draw.floats(columns))], attributes
+
+
+def embedding(draw):
+    ids = [np.array(draw.ints(0, 1, 6), np.int32).reshape(2, 3) for _ in range(2)]
+    tables = [draw.floats(rows, 8) for rows in (5, 4, 2)]
+    mask = draw(None, np.int32([[1, 1, 0], [1, 0, 0]]))
+    inputs = [*ids, *tables, draw.floats(8), draw.floats(8), mask]
+    return "com.microsoft.EmbedLayerNormalization", inputs, {}
+
+
+FAMILIES = [conv, pool, resize, slices, pad, reduce, binary, einsum, recurrent, grid_sample]
+FAMILIES += [detection, signal, quantized, packed_weights, embedding]
+RESULT_COUNTS = {"RNN": 2, "GRU": 2, "LSTM": 3, "DynamicQuantizeLinear": 3}
+RESULT_COUNTS["com.microsoft.EmbedLayerNormalization"] = 2
+
+
 def model_of(calls):
-    nodes, constants, outputs = [], [], []
+    nodes, constants = [], []
     for i, (op, inputs, attributes) in enumerate(calls):
         names = ["" if array is None else f"x{i}_{k}" for k, array in enumerate(inputs)]
         constants += [
-            numpy_helper.from_array(a, n) for a, n in zip(inputs, names, strict=True) if n
+            numpy_helper.from_array(np.asarray(a), n)
+            for a, n in zip(inputs, names, strict=True)
+            if n
         ]
-        nodes.append(helper.make_node(op, names, [f"y{i}"], **attributes))
-        outputs.append(onnx.ValueInfoProto(name=f"y{i}"))
+        results = [f"y{i}_{k}" for k in range(RESULT_COUNTS.get(op, 1))]
+        domain, _, name = op.rpartition(".")
+        nodes.append(helper.make_node(name, names, results, domain=domain, **attributes))
+    outputs = [onnx.ValueInfoProto(name=name) for node in nodes for name in node.output]
     graph = helper.make_graph(nodes, "calls", [], outputs, constants)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
+    opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
 
-@pytest.mark.parametrize("family", [conv, pool, resize, slices, pad, reduce, binary, einsum])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_folding_agrees_with_the_runtime(rewrite, family):
     draw = Draw()
     calls = [family(draw) for _ in range(TRIALS)]
     before = model_of(calls)
     after = rewrite(before, rules=FOLD)
-    left = [node for node in after.graph.node if node.op_type not in ("Constant", "Identity")]
-    assert len(left) < TRIALS / 2
-    results = zip(calls, *(judge.start(m).run(None, {}) for m in (before, after)), strict=True)
+    asked, left = (Counter(node.op_type for node in m.graph.node) for m in (before, after))
+    assert [op for op in asked if left[op] > asked[op] / 2] == []
+    sources = [call for call in calls for _ in range(RESULT_COUNTS.get(call[0], 1))]
+    results = zip(sources, *(judge.start(m).run(None, {}) for m in (before, after)), strict=True)
     faults = [
         (op, [getattr(array, "shape", None) for array in inputs], attributes, fault)
         for (op, inputs, attributes), expected, actual in results

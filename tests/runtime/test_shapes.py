@@ -1,5 +1,6 @@
 """Inferred types and shapes against what ONNX Runtime and ONNX's own cases produce."""
 
+import math
 import subprocess
 from dataclasses import dataclass
 from itertools import product
@@ -12,6 +13,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, R
 
 import judge
 from conformance import CASES, tensors
+from runtimes import RUNTIMES
 
 NUMPY_NAMES = {"bool": "bool", "string": "object", "bf16": "bfloat16"} | {
     f"{name[0]}{bits}": f"{name}{bits}"
@@ -186,3 +188,59 @@ def test_claims_hold_for_sizes_0_and_1(infer):
             claim.check((body, m, n), actual, {"m": m, "n": n})
             runs += 1
     assert runs > 5000
+
+
+def ones(*shape):
+    return f"Constant<value=float{list(shape)} {{{', '.join('1' * math.prod(shape))}}}>()"
+
+
+def windows():
+    paddings = ["pads=[0, 0]", "pads=[1, 0]", "pads=[1, 1]", 'auto_pad="VALID"']
+    paddings += ['auto_pad="SAME_UPPER"']
+    for kernel, stride, dilation, padding in product([2, 5], [1, 2, 3], [1, 2], paddings):
+        shared = f"strides=[{stride}], dilations=[{dilation}], {padding}"
+        for op, ceil in product(["MaxPool", "AveragePool"], [0, 1]):
+            yield f"y = {op}<kernel_shape=[{kernel}], ceil_mode={ceil}, {shared}>(x)"
+        for op in ("Conv", "ConvTranspose"):
+            yield f"w = {ones(1, 1, kernel)} y = {op}<{shared}>(x, w)"
+
+
+def other_layers():
+    for scale in (0.5, 0.75, 1.5, 2.0):
+        yield f"s = Constant<value_floats=[1.0, 1.0, {scale}]>() y = Resize(x, , s)"
+    for policy in ("stretch", "not_larger", "not_smaller"):
+        yield f's = {ints(2, 3)} y = Resize<axes=[0, 2], keep_aspect_ratio_policy="{policy}">(x, , , s)'
+    for mode, pads in product(("constant", "edge", "reflect"), ((1, 2), (-1, 0), (-2, 1))):
+        yield f'p = {ints(0, 0, pads[0], 0, 0, pads[1])} y = Pad<mode="{mode}">(x, p)'
+    for op, axes, keep in product(("ReduceSum", "ReduceMax"), ((0,), (2,), (0, 2)), (0, 1)):
+        yield f"a = {ints(*axes)} y = {op}<keepdims={keep}>(x, a)"
+    for order in ("x, c", "c, x", "x, t", "t, x"):
+        yield f"c = {ones(2, 1, 3)} t = Transpose(x) y = Concat<axis=0>({order})"
+    yield "y, z, rest = Split<axis=2, num_outputs=3>(x)"
+    yield "z, rest, y = Split<axis=2, num_outputs=3>(x)"
+    yield f"k = {ints(2)} y, z = TopK(x, k)"
+    yield "t = Transpose<perm=[0, 2, 1]>(x) y = MatMul(t, x)"
+    yield 'y = Einsum<equation="abc,dbc->adc">(x, x)'
+    yield "y = GlobalMaxPool(x)"
+    yield "y = Flatten<axis=-1>(x)"
+    frames = "hop = Constant<value_int=2>() length = Constant<value_int=4>()"
+    yield f"t = Transpose<perm=[0, 2, 1]>(x) {frames} y = STFT(t, hop, , length)"
+
+
+@pytest.mark.parametrize("runtime", ["ort", "ort-newest"])
+def test_claims_hold_wherever_a_layer_runs(infer, runtime):
+    header = '<ir_version: 9, opset_import: ["": 19]> g (float[n, 1, h] x) => (float y)'
+    cases = [{"n": n, "h": h} for n in (0, 1) for h in range(8)]
+    runs = complete = 0
+    for body in (*windows(), *other_layers()):
+        model = onnx.parser.parse_model(f"{header} {{ {body} }}")
+        forget_declared_types(model)
+        claim = infer(model)["y"]
+        results = RUNTIMES[runtime](model, [feed(model, sizes) for sizes in cases])
+        for sizes, result in zip(cases, results, strict=True):
+            if not isinstance(result, str):
+                claim.check((body, sizes), result[0], sizes)
+                runs += 1
+                complete += claim.is_complete()
+    assert runs > 3000
+    assert complete > 0.7 * runs

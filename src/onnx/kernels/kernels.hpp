@@ -1,18 +1,19 @@
-// The constant evaluator for ONNX operators.
+// The old names of onnx/ops/ops.hpp.
 #pragma once
 
-#include <span>
-
-#include <graft/host.hpp>
+#include "onnx/ops/ops.hpp"
 
 namespace graft::onnx {
 
 struct Kernel;
 
-/// Null if the operator has none.
-const Kernel* find_kernel(OpName op);
-/// As Host::compute.
-bool run_kernel(const Kernel& kernel, const Call& call, Computation& computation,
-                std::span<Tensor> results);
+inline const Kernel* find_kernel(OpName op) {
+  return reinterpret_cast<const Kernel*>(ops::find(op));
+}
+inline bool run_kernel(const Kernel& kernel, const Call& call, Computation& computation,
+                       std::span<Tensor> results) {
+  return ops::compute(reinterpret_cast<const ops::Implementation&>(kernel), call, computation,
+                      results);
+}
 
 }  // namespace graft::onnx

@@ -1,1 +1,53 @@
-# The shape rules and kernels of operators.
+# A library of its own, since at -O2 GCC vectorizes only loops that need no remainder, and no loop
+# whose floats might trap or set errno. None of these options changes a result.
+kernels_lib = static_library(
+  'graft-ops',
+  files(
+    'binary.cpp',
+    'casts.cpp',
+    'control.cpp',
+    'convolution.cpp',
+    'einsum.cpp',
+    'generators.cpp',
+    'indexing.cpp',
+    'layers.cpp',
+    'layout.cpp',
+    'ops.cpp',
+    'ordering.cpp',
+    'other_domains.cpp',
+    'pooling.cpp',
+    'products.cpp',
+    'quantization.cpp',
+    'recurrent.cpp',
+    'reductions.cpp',
+    'reshapes.cpp',
+    'resize.cpp',
+    'sampling.cpp',
+    'sequences.cpp',
+    'signal.cpp',
+    'slices.cpp',
+    'support/call.cpp',
+    'support/convert.cpp',
+    'support/cpu.cpp',
+    'support/evaluation.cpp',
+    'support/inference.cpp',
+    'support/map.cpp',
+    'support/matrix.cpp',
+    'support/recipes.cpp',
+    'support/small_types.cpp',
+    'support/strided.cpp',
+    'support/strided_recipes.cpp',
+    'support/window.cpp',
+    'unary.cpp',
+  ),
+  cpp_args: meson.get_compiler('cpp').get_supported_arguments(
+    '-ftree-vectorize',
+    '-fno-trapping-math',
+    '-fno-math-errno',
+  ),
+  include_directories: private_includes,
+  dependencies: private_deps,
+)
+
+# Vectorized, its loop builds each vector on the stack and takes twice as long.
+engine_sources += files('support/transpose.cpp')

@@ -1,20 +1,19 @@
-// Inference of types, symbolic shapes and the elements of shape tensors for ONNX operators.
+// The old names of onnx/ops/ops.hpp.
 #pragma once
 
-#include <span>
-
-#include <graft/host.hpp>
+#include "onnx/ops/ops.hpp"
 
 namespace graft::onnx {
 
 struct ShapeRule;
 
-/// Null if the operator has none.
-const ShapeRule* find_shape_rule(OpName op);
-/// As Host::infer.
-void run_shape_rule(const ShapeRule& rule, const Graph& graph, const Call& call,
-                    std::span<ValueType> results);
-/// As Host::infer_body_input.
-ValueType body_input_type(const Graph& graph, const Call& call, std::size_t position);
+using ops::body_input_type;
+inline const ShapeRule* find_shape_rule(OpName op) {
+  return reinterpret_cast<const ShapeRule*>(ops::find(op));
+}
+inline void run_shape_rule(const ShapeRule& rule, const Graph& graph, const Call& call,
+                           std::span<ValueType> results) {
+  ops::infer(reinterpret_cast<const ops::Implementation&>(rule), graph, call, results);
+}
 
 }  // namespace graft::onnx

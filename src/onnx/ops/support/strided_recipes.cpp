@@ -1,0 +1,185 @@
+// The two copies that can be recipes: a strided view of one tensor, and tensors that are joined.
+#include <utility>
+
+#include "onnx/ops/support/recipes.hpp"
+#include "onnx/ops/support/strided.hpp"
+
+namespace graft::onnx::ops {
+namespace {
+
+bool is_row_major(Shape shape, Shape strides) {
+  int64_t expected = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+// Its first axis, along which it has rows, is not of size 1 unless all are.
+struct View {
+  Tensor tensor;
+  Ints shape, strides;
+  int64_t offset = 0;
+};
+
+// Copies a band of whole rows at a time.
+class ViewReader final : public Reader {
+ public:
+  explicit ViewReader(const View& view)
+      : view_(view),
+        width_(width_of(view.tensor.dtype())),
+        row_bytes_(product(Shape(view.shape).subspan(1)) * width_) {
+    const StreamedSource* recipe = StreamedSource::of(view.tensor);
+    if (recipe != nullptr && has_rows_in_order()) {
+      in_order_.emplace(view.tensor);
+    } else {
+      whole_ = recipe != nullptr ? recipe->computed() : view.tensor;
+    }
+  }
+
+  void read(std::byte* to, size_t bytes) override {
+    for (auto left = static_cast<int64_t>(bytes); left > 0;) {
+      int64_t count = std::min(left, std::ssize(band_) - used_);
+      if (count > 0) {
+        std::memcpy(to, band_.data() + std::exchange(used_, used_ + count), count);
+      } else if (const int64_t rows = next_band(); left >= rows * row_bytes_) {
+        count = copy_rows(to, rows);
+      } else {
+        band_.resize(rows * row_bytes_);
+        copy_rows(band_.data(), rows);
+        used_ = 0;
+      }
+      to += count;
+      left -= count;
+    }
+  }
+
+ private:
+  // Whether each row lies within its own run of the operand, after that of the row before.
+  bool has_rows_in_order() const {
+    if (view_.strides[0] <= 0) return false;
+    int64_t last = view_.offset % view_.strides[0];
+    for (size_t axis = 1; axis < view_.shape.size(); ++axis) {
+      if (view_.strides[axis] < 0) return false;
+      last += (view_.shape[axis] - 1) * view_.strides[axis];
+    }
+    return last < view_.strides[0];
+  }
+
+  // A transposition reads across its rows, and wastes most of each cache line unless it takes many.
+  // The first band is low all the same, since some readers look only at the start.
+  int64_t next_band() const {
+    constexpr int64_t usual_bytes = 256 << 10, most_bytes = 48 << 20, bytes_across = 256;
+    const bool reads_across = view_.strides[0] == 1;
+    int64_t rows = usual_bytes / row_bytes_;
+    if (reads_across)
+      rows = std::max(rows, std::min(bytes_across / width_, most_bytes / row_bytes_));
+    if (row_ == 0 && view_.tensor.source() != nullptr)
+      rows = std::min(rows, usual_bytes / 64 / row_bytes_);
+    return std::clamp<int64_t>(rows, 1, view_.shape[0] - row_);
+  }
+
+  // Returns the bytes that it has written.
+  int64_t copy_rows(std::byte* to, int64_t rows) {
+    const int64_t stride = view_.strides[0], first = view_.offset + row_ * stride;
+    const std::byte* from = nullptr;
+    if (in_order_) {
+      const int64_t start = first - first % stride;
+      for (constexpr int64_t step = 1 << 16; passed_ < start; passed_ += step)
+        in_order_->next(std::min(step, start - passed_) * width_);
+      passed_ = std::min(start + rows * stride, view_.tensor.size());
+      from = in_order_->next((passed_ - start) * width_) + (first - start) * width_;
+    } else {
+      from = whole_.data() + first * width_;
+    }
+    Ints shape = view_.shape;
+    shape[0] = rows;
+    StridedReader(from, width_, shape, view_.strides).read_all(to);
+    row_ += rows;
+    return rows * row_bytes_;
+  }
+
+  const View& view_;
+  int64_t width_, row_bytes_, row_ = 0;
+  Tensor whole_;
+  std::optional<TensorReader> in_order_;
+  int64_t passed_ = 0;  // The elements that in_order_ has read.
+  std::vector<std::byte> band_;
+  int64_t used_ = 0;  // The bytes of the band that have been handed out.
+};
+
+struct Join {
+  boost::container::small_vector<Tensor, 8> parts;
+  int64_t rows = 1;  // Each part adds its share to each row.
+};
+
+class JoinReader final : public Reader {
+ public:
+  explicit JoinReader(const Join& join) {
+    parts_.reserve(join.parts.size());
+    for (const Tensor& part : join.parts)
+      parts_.push_back({TensorReader(part), part.byte_size() / join.rows});
+  }
+
+  void read(std::byte* to, size_t bytes) override {
+    while (bytes > 0) {
+      Part& part = parts_[current_];
+      const size_t count = std::min(bytes, part.share - used_);
+      part.reader.read(to, count);
+      to += count;
+      bytes -= count;
+      if ((used_ += count) < part.share) continue;
+      used_ = 0;
+      if (++current_ == parts_.size()) current_ = 0;
+    }
+  }
+
+ private:
+  struct Part {
+    TensorReader reader;
+    size_t share;
+  };
+  std::vector<Part> parts_;
+  size_t current_ = 0, used_ = 0;
+};
+
+}  // namespace
+
+Tensor strided(const Tensor& tensor, Shape shape, Shape strides, int64_t offset) {
+  const int64_t size = product(shape);
+  if (size == tensor.size() && offset == 0 && is_row_major(shape, strides))
+    return tensor.reshaped(shape);
+  require(bit_width(tensor.dtype()) >= 8);
+  // Many small parts of one recipe must not each run all of it.
+  if (size > 0 && size < tensor.size() / 8) tensor.data();
+  const size_t units =
+      std::find_if(shape.begin(), shape.end(), [](int64_t n) { return n != 1; }) - shape.begin();
+  View view{tensor, Ints(shape.subspan(units)), Ints(strides.subspan(units)), offset};
+  if (view.shape.empty()) view.shape = view.strides = {1};
+  return produce<ViewReader>(tensor.dtype(), shape, {&tensor, 1}, view);
+}
+
+Tensor joined(const Evaluation& call, std::span<const Tensor> parts, int64_t axis, bool is_new) {
+  require(!parts.empty());
+  const Tensor& first = parts[0];
+  axis = wrapped(axis, first.rank() + (is_new ? 1 : 0));
+  Ints shape(first.shape());
+  int64_t length = 0;
+  for (const Tensor& part : parts) {
+    require(!part.is_sequence() && part.dtype() == first.dtype() && part.rank() == first.rank());
+    if (!is_new) shape[axis] = part.shape()[axis];
+    require(same(shape, part.shape()));
+    length = plus(length, is_new ? 1 : shape[axis]);
+  }
+  if (is_new) shape.insert(shape.begin() + axis, 1);
+  shape[axis] = length;
+  if (parts.size() == 1) return first.reshaped(shape);
+
+  require(bit_width(first.dtype()) >= 8);
+  call.reserve(first.dtype(), shape);
+  const Join join{{parts.begin(), parts.end()}, product(Shape(shape).first(axis))};
+  return produce<JoinReader>(first.dtype(), shape, parts, join);
+}
+
+}  // namespace graft::onnx::ops
