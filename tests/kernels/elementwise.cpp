@@ -105,13 +105,11 @@ TEST_CASE("small floats saturate unless told not to") {
   CHECK(through(f4e2m1, 1) == "f32[4] 0.5 -6 0 6");
 }
 
-TEST_CASE("folding quantizes, and never dequantizes") {
+TEST_CASE("quantizing and dequantizing") {
   Evaluator run;
   CHECK(run("QuantizeLinear", {make(f32, {3}, {1, 3, 1000}), one(f32, 2), one(i8, 1)}) ==
         "i8[3] 1 3 127");
   const Tensors inputs{make(u8, {2}, {0, 3}), one(f32, 2), one(u8, 1)};
-  CHECK(run("DequantizeLinear", inputs) == "declined");
-  run.folding = false;
   CHECK(run("DequantizeLinear", inputs) == "f32[2] -2 4");
 }
 

@@ -93,7 +93,8 @@ def pad(draw):
 def reduce(draw):
     op = "Reduce" + draw("Sum", "Mean", "Max", "Min", "L1", "L2", "SumSquare", "LogSumExp")
     axes = np.array(draw([], [0], [-1], [2, 0], [1, 2]), np.int64)
-    return op, [draw.numbers(*draw.ints(1, 4, 3)), axes], {"keepdims": draw(0, 1)}
+    dtype = np.float32 if op in ("ReduceL2", "ReduceLogSumExp") else None
+    return op, [draw.numbers(*draw.ints(1, 4, 3), dtype=dtype), axes], {"keepdims": draw(0, 1)}
 
 
 def binary(draw):

@@ -230,12 +230,14 @@ def other_layers():
 @pytest.mark.parametrize("runtime", ["ort", "ort-newest"])
 def test_claims_hold_wherever_a_layer_runs(infer, runtime):
     header = '<ir_version: 9, opset_import: ["": 19]> g (float[n, 1, h] x) => (float y)'
-    cases = [{"n": n, "h": h} for n in (0, 1) for h in range(8)]
     runs = complete = 0
     for body in (*windows(), *other_layers()):
         model = onnx.parser.parse_model(f"{header} {{ {body} }}")
         forget_declared_types(model)
         claim = infer(model)["y"]
+        # On an empty input, these crash ONNX Runtime.
+        least = int(any(op in body for op in ("ConvTranspose", "TopK", "Einsum")))
+        cases = [{"n": n, "h": h} for n in range(least, 2) for h in range(least, 8)]
         results = RUNTIMES[runtime](model, [feed(model, sizes) for sizes in cases])
         for sizes, result in zip(cases, results, strict=True):
             if not isinstance(result, str):

@@ -89,7 +89,6 @@ void infer_dequantize(Inference& call) {
 }
 
 Tensor dequantize(const Evaluation& call) {
-  require(!call.is_folding());  // That would undo a model's quantization.
   const Tensor& x = call.input(0);
   const DType type = call.result_dtype();
   require(is_real(type) && (!call.has(2) || call.input(2).dtype() == x.dtype()));

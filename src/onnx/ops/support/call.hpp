@@ -36,8 +36,8 @@ class CallView {
  public:
   explicit CallView(const Call& call) : call_(call) {}
 
-  /// Whether the call has a meaning older than that of opset `version`.
-  bool is_before(int version) const { return call_.version != 0 && call_.version < version; }
+  /// Whether the call has a meaning older than that of opset `version`, as an undeclared one has.
+  bool is_before(int version) const { return call_.version < version; }
 
   size_t operand_count() const { return call_.operands.size(); }
   bool has(size_t operand) const {
