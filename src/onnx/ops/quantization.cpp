@@ -186,7 +186,7 @@ constexpr Implementation table[] = {
 
 constexpr Implementation ort_table[] = {
     {"QuantizeLinear", infer_quantize, quantize},
-    {"DequantizeLinear", infer_dequantize, dequantize},
+    {"DequantizeLinear", infer_dequantize},
     {"MatMulNBits", infer_matmul_n_bits, matmul_n_bits},
     {"MatMulBnb4", infer_matmul_n_bits},
     {"DynamicQuantizeMatMul", infer_quantized_matmul<1, 0>},
