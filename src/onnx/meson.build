@@ -1,9 +1,7 @@
 subdir('interface')
 subdir('io')
-subdir('kernels')
 subdir('ops')
 subdir('opset')
-subdir('shapes')
 
 engine_sources += files(
   'dialect.cpp',

@@ -7,8 +7,7 @@
 
 #include "interp/infer.hpp"
 #include "onnx/io/formats.hpp"
-#include "onnx/kernels/kernels.hpp"
-#include "onnx/shapes/shapes.hpp"
+#include "onnx/ops/ops.hpp"
 #include "onnx/state.hpp"
 
 namespace graft::onnx {
@@ -53,9 +52,11 @@ bool read_file(const std::filesystem::path& path, Source& source, Graph& graph) 
   return source.data_files.opened().empty() || !is_replaced();
 }
 
-Model::State::Operator& cached(Model::State& state, OpId op) {
+const ops::Implementation* implementation(Model::State& state, const Graph& graph, OpId op) {
   if (index_of(op) >= state.operators.size()) state.operators.resize(index_of(op) + 1);
-  return state.operators[index_of(op)];
+  std::optional<const ops::Implementation*>& known = state.operators[index_of(op)];
+  if (!known) known = ops::find(graph.op_name(op));
+  return *known;
 }
 
 NodeId root_of(const Origin& origin) {
@@ -205,19 +206,17 @@ void Model::create_function(RegionId body) {
 }
 
 void Model::infer(const Call& call, std::span<ValueType> results) {
-  std::optional<const ShapeRule*>& rule = cached(*state_, call.op).shape_rule;
-  if (!rule) rule = find_shape_rule(graph().op_name(call.op));
-  if (*rule != nullptr) run_shape_rule(**rule, graph(), call, results);
+  const ops::Implementation* op = implementation(*state_, graph(), call.op);
+  if (op != nullptr) ops::infer(*op, graph(), call, results);
 }
 
 ValueType Model::infer_body_input(const Call& call, std::size_t position) {
-  return body_input_type(graph(), call, position);
+  return ops::body_input_type(graph(), call, position);
 }
 
 bool Model::compute(const Call& call, Computation& computation, std::span<Tensor> results) {
-  std::optional<const Kernel*>& kernel = cached(*state_, call.op).kernel;
-  if (!kernel) kernel = find_kernel(graph().op_name(call.op));
-  return *kernel != nullptr && run_kernel(**kernel, call, computation, results);
+  const ops::Implementation* op = implementation(*state_, graph(), call.op);
+  return op != nullptr && ops::compute(*op, call, computation, results);
 }
 
 std::string Model::node_name(NodeId node) const {

@@ -15,8 +15,9 @@
 
 namespace graft::onnx {
 
-struct Kernel;
-struct ShapeRule;
+namespace ops {
+struct Implementation;
+}
 
 /// The drafts that Model::inline_body last made.
 struct Inlining {
@@ -50,11 +51,6 @@ struct Model::State {
   /// Whether a save has types to write that are not inferred yet.
   bool lacks_types(const Graph& graph) const;
 
-  struct Operator {
-    std::optional<const Kernel*> kernel;
-    std::optional<const ShapeRule*> shape_rule;
-  };
-
   std::shared_ptr<const Source> source;
   Names names;
   NoteTable notes;
@@ -67,8 +63,8 @@ struct Model::State {
   std::map<std::string, Size, std::less<>> sizes;
   /// An input can now have a shape that it could not, so no size that the file declares holds.
   bool has_stale_shapes = false;
-  std::vector<Operator> operators;      ///< By OpId.
-  std::vector<RegionId> new_functions;  ///< Their bodies.
+  std::vector<std::optional<const ops::Implementation*>> operators;  ///< By OpId.
+  std::vector<RegionId> new_functions;                               ///< Their bodies.
   Inlining inlining;
   std::vector<Recursion> recursion;  ///< By function.
   std::size_t inlined_nodes = 0;

@@ -204,6 +204,16 @@ def test_a_value_that_does_not_fit(refusal, value, message):
     assert message in report
 
 
+def test_a_shape_that_cannot_run_names_the_node(refusal):
+    report = refusal(parse(CHAIN), "--input-shape", "k:n,5", status=1)
+    assert "cannot run with these inputs: Add `third`" in report
+    assert "`k` is f32[n, 5]" in report
+    branching = parse("""g (float[n] x, bool c) => (float[4] y) <float[4] w = {1, 2, 3, 4}> {
+        y = If(c) <then_branch = t () => (float[4] p) { [inner] p = Add(x, w) },
+                   else_branch = e () => (float[4] q) { q = Neg(w) }> }""")
+    assert "Add `inner" in refusal(branching, "--dim", "n=3", "--input-value", "c=true", status=1)
+
+
 def test_provenance_tells_what_the_interface_removed(rewrite, graft, tmp_path):
     history = tmp_path / "why.json"
     rewrite(parse(CHAIN), "--inputs", "c", "--provenance", history)
