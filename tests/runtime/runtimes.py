@@ -4,6 +4,7 @@ import atexit
 import base64
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -64,11 +65,16 @@ def node_by_node(model: onnx.ModelProto, feeds: Sequence[Feed]) -> list[Result]:
     constants = {t.name: numpy_helper.to_array(t) for t in model.graph.initializer}
     sessions: dict[int, ort.InferenceSession] = {}
 
+    # The element types of sequences, which an empty one does not show.
+    types: dict[str, int] = {}
+
+    def declared(name: str, x: np.ndarray | list[np.ndarray]) -> onnx.ValueInfoProto:
+        if isinstance(x, list):
+            return helper.make_tensor_sequence_value_info(name, types[name], None)
+        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)
+
     def alone(node: onnx.NodeProto, read: Feed) -> onnx.ModelProto:
-        inputs = [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)
-            for name, x in read.items()
-        ]
+        inputs = [declared(name, x) for name, x in read.items()]
         outputs = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
         return helper.make_model(
             helper.make_graph([node], "step", inputs, outputs),
@@ -83,6 +89,9 @@ def node_by_node(model: onnx.ModelProto, feeds: Sequence[Feed]) -> list[Result]:
             read = {name: values[name] for name in names_read(node) if name in values}
             if place not in sessions:
                 sessions[place] = start(alone(node, read))
+                for output in sessions[place].get_outputs():
+                    if found := re.fullmatch(r"seq\(tensor\((\w+)\)\)", output.type):
+                        types[output.name] = onnx.TensorProto.DataType.Value(found[1].upper())
             written = filter(None, node.output)
             values.update(zip(written, sessions[place].run(None, read), strict=True))
         return [values[output.name] for output in model.graph.output]

@@ -34,3 +34,8 @@ def test_each_runtime_tells_right_from_wrong(runtime):
 )
 def test_a_wrong_rewrite_fails(after, verdict):
     assert judge.fault(model("y = Identity(x)"), after).startswith(verdict)
+
+
+def test_sequences_pass_from_node_to_node():
+    joined = model("e = SequenceEmpty() s = SequenceInsert(e, x) y = ConcatFromSequence<axis = 0>(s)")
+    assert judge.fault(model("y = Identity(x)"), joined, "ort-stepwise") is None

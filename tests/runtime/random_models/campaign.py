@@ -13,7 +13,7 @@ from .causes import CAPS
 from .check import RUNS, Outcome, Setup, check, keep
 
 RULES = Path(__file__).resolve().parents[3] / "stdlib_rules"
-SECONDS_PER_SEED = 120
+SECONDS_PER_SEED = 30
 
 
 def check_in_time(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -> Outcome:
