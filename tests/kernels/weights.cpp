@@ -66,6 +66,10 @@ TEST_CASE("a recipe gives the bytes that computing at once does, in blocks of an
       [&](const Tensor& x) {
         return op("Concat", {op("Abs", {x}), x}, {with("axis", 0)});
       },
+      [&](const Tensor& x) { return op("Transpose", {op("Cast", {x}, {with("to", i8)})}); },
+      [&](const Tensor& x) {
+        return op("Gemm", {slice(x, 990, 1, 1), random_tensor(f32, {11, 1001}), x});
+      },
       [&](const Tensor& x) { return slice(op("Neg", {x}), 1, 1, 2); },
       [&](const Tensor& x) { return slice(op("Neg", {x}), 300, 0, 3); },
       [&](const Tensor& x) { return slice(op("Neg", {x}), -1, 1, -1); },
@@ -93,6 +97,16 @@ TEST_CASE("a recipe gives the bytes that computing at once does, in blocks of an
                        wanted.data() + wanted.byte_size()));
     }
     CHECK(identical(deferred, wanted));
+  }
+}
+
+TEST_CASE("Transpose moves each element, whatever its width") {
+  Weights op;
+  for (const DType type : {i8, f16, f32, f64}) {
+    const Tensor x = random_tensor(type, {150, 208}), y = op("Transpose", {x});
+    int misplaced = 0;
+    for (int i = 0; i < x.size(); ++i) misplaced += x.real(i) != y.real(i % 208 * 150 + i / 208);
+    CHECK(misplaced == 0);
   }
 }
 

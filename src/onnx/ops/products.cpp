@@ -29,7 +29,7 @@ Tensor mat_mul(const Evaluation& call) {
                                  b.rank() == 1 ? b.reshaped(Ints{b.size(), 1}) : b, a.dtype());
   if (a.rank() == 1) result = without_axis(result, result.rank() - 2);
   if (b.rank() == 1) result = without_axis(result, result.rank() - 1);
-  return converted(result, a.dtype());
+  return cast(call, result, a.dtype());
 }
 
 Tensor gemm(const Evaluation& call) {
@@ -47,10 +47,11 @@ Tensor gemm(const Evaluation& call) {
   Tensor result = scaled(matrix_product(call, matrix(0, "transA"), matrix(1, "transB"), type),
                          call.real("alpha", 1));
   if (const double beta = call.real("beta", 1); call.has(2) && beta != 0) {
-    const Tensor bias = scaled(converted(call.input(2, type), result.dtype()), beta);
-    result = add(call, result, expanded(bias, result.shape()));
+    const Tensor bias = scaled(cast(call, call.input(2, type), result.dtype()), beta);
+    broadcast_strides(bias.shape(), result.shape());  // It must not enlarge the result.
+    result = add(call, result, bias);
   }
-  return converted(result, type);
+  return cast(call, result, type);
 }
 
 // Gaussian elimination, with the largest pivot of each column.

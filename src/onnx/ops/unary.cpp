@@ -46,7 +46,7 @@ constexpr auto relu = elementwise<numbers>([]<class T>(T x) { return is_negative
 constexpr auto sign = elementwise<integers | reals_in_f64>([]<class T>(T x) {
   return x > 0 ? T{1} : is_negative(x) ? static_cast<T>(-1) : is_nan(x) ? x : T{};
 });
-constexpr auto logical_not = elementwise<bools>([](int64_t x) { return x == 0; });
+constexpr auto logical_not = elementwise<bools>([](bool x) { return !x; });
 constexpr auto bitwise_not = elementwise<integers>([](auto x) { return ~x; });
 constexpr auto nan_test = elementwise<reals>([](auto x) { return is_nan(x); });
 constexpr auto reciprocal = elementwise<reals>([](auto x) { return 1 / x; });

@@ -213,6 +213,12 @@ void convert(DType from_type, const std::byte* from, DType to_type, std::byte* t
     count -= done;
   }
   const DType wide = wide_type(from_type);
+  // Masks are often large, and no vector instruction converts from i64.
+  if (from_type == DType::boolean && to_type == DType::f32) {
+    auto* __restrict target = reinterpret_cast<float*>(to);
+    for (int64_t i = 0; i < count; ++i) target[i] = from[i] != std::byte{} ? 1 : 0;
+    return;
+  }
   if (wide == from_type) return narrow(wide, from, to_type, to, count);
   if (wide == to_type) return widen(from_type, from, to, count);
   BlockBuffer buffer;

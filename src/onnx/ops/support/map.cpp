@@ -90,6 +90,7 @@ Choice choose(const Elementwise& op, DType type) {
                         : type == DType::boolean ? bools
                                                  : integers;
   require((op.takes & kind) != 0);
+  if (kind == bools) return {op.boolean, type, type};
   if (as == DType::f32 && op.f32.run == nullptr) as = DType::f64;
   const Loop loop = as == DType::i64   ? op.i64
                     : as == DType::f32 ? op.f32

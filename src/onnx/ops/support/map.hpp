@@ -33,14 +33,23 @@ inline constexpr DType dtype_of = std::is_same_v<T, bool>      ? DType::boolean
                                   : std::is_same_v<T, int64_t> ? DType::i64
                                                                : DType::u64;
 
+template <class T>
+T element_of(const std::byte* elements, int64_t index) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return elements[index] != std::byte{};  // A file can hold any byte in a bool.
+  } else {
+    return Elements<T>(elements)[index];
+  }
+}
+
 /// The loop that applies a function object to one or two operands of type T.
 template <class Function, class T>
 constexpr Loop loop_of() {
   constexpr auto at = [](const std::byte* a, [[maybe_unused]] const std::byte* b, int64_t i) {
     if constexpr (std::is_invocable_v<Function, T, T>) {
-      return Function{}(Elements<T>(a)[i], Elements<T>(b)[i]);
+      return Function{}(element_of<T>(a, i), element_of<T>(b, i));
     } else {
-      return Function{}(Elements<T>(a)[i]);
+      return Function{}(element_of<T>(a, i));
     }
   };
   using At = decltype(at);
@@ -67,7 +76,7 @@ enum Takes : unsigned {
 /// An operator on operands of one type. Its result has that type too, or is bool.
 struct Elementwise {
   unsigned takes = 0;
-  Loop f32, f64, i64, u64;
+  Loop f32, f64, i64, u64, boolean;
 
   Tensor operator()(const Evaluation& call, const Tensor& x) const;
   Tensor operator()(const Evaluation& call, const Tensor& a, const Tensor& b) const;
@@ -78,7 +87,8 @@ constexpr Elementwise elementwise(Function) {
   Elementwise op{takes};
   if constexpr ((takes & reals) != 0) op.f32 = loop_of<Function, float>();
   if constexpr ((takes & (reals | reals_in_f64)) != 0) op.f64 = loop_of<Function, double>();
-  if constexpr ((takes & (integers | bools)) != 0) op.i64 = loop_of<Function, int64_t>();
+  if constexpr ((takes & bools) != 0) op.boolean = loop_of<Function, bool>();
+  if constexpr ((takes & integers) != 0) op.i64 = loop_of<Function, int64_t>();
   if constexpr ((takes & integers) != 0) op.u64 = loop_of<Function, uint64_t>();
   op.i64.may_decline = op.u64.may_decline = (takes & some_integers) == some_integers;
   return op;

@@ -1,7 +1,10 @@
 #include "onnx/ops/support/matrix.hpp"
 
+#include <array>
+
 #include "onnx/ops/support/convert.hpp"
 #include "onnx/ops/support/cpu.hpp"
+#include "onnx/ops/support/recipes.hpp"
 #include "onnx/ops/support/strided.hpp"
 
 namespace graft::onnx::ops {
@@ -100,6 +103,26 @@ void add_integer_product(const Matrix& a, const Matrix& b, uint64_t* __restrict 
   }
 }
 
+// The factors of a product, which are matrices of floats.
+using Factors = std::array<Tensor, 2>;
+
+class ProductReader final : public RowReader {
+ public:
+  explicit ProductReader(const Factors& factors)
+      : RowReader(factors[0].shape()[0], factors[1].shape()[1] * width_of(DType::f64), block_rows),
+        left_(factors[0], 0, factors[0].shape()[0], factors[0].shape()[1]),
+        right_(factors[1], 0, factors[1].shape()[0], factors[1].shape()[1]) {}
+
+ private:
+  void make_rows(int64_t first, int64_t count, std::byte* to) override {
+    auto* sums = reinterpret_cast<double*>(to);
+    std::fill_n(sums, count * right_.columns, 0.0);
+    add_product(left_.part(first, 0, count, left_.columns), right_, sums, right_.columns);
+  }
+
+  Matrix left_, right_;
+};
+
 }  // namespace
 
 void add_product(const Matrix& a, const Matrix& b, double* sums, int64_t pitch) {
@@ -134,6 +157,11 @@ Tensor matrix_product(const Evaluation& call, const Tensor& a, const Tensor& b, 
   if (product(b_stack) == 1) rows *= product(stack);
 
   const bool has_floats = wide == DType::f64;
+  // A product of low rank, such as an adapter's, is cheap enough to compute for each reader.
+  if (has_floats && stack.empty() && depth <= block_depth && call.is_folding()) {
+    const Factors factors{a, b};
+    return produce<ProductReader>(wide, shape, factors, factors);
+  }
   const Tensor lefts = has_floats ? a : converted(a, wide),
                rights = has_floats ? b : converted(b, wide);
   const Ints a_strides = broadcast_strides(a_stack, stack),

@@ -26,6 +26,31 @@ void TensorReader::read(std::byte* to, size_t bytes) {
   if ((done_ += bytes) == tensor_.byte_size()) reader_.reset();
 }
 
+void RowReader::read(std::byte* to, size_t bytes) {
+  constexpr int64_t usual_band_bytes = 256 << 10, most_band_bytes = 48 << 20;
+  const int64_t height =
+      std::max(usual_band_bytes / row_bytes_, std::min(least_rows_, most_band_bytes / row_bytes_));
+  for (size_t count = 0; bytes > 0; to += count, bytes -= count) {
+    count = std::min(bytes, band_.size() - used_);
+    if (count > 0) {
+      std::memcpy(to, band_.data() + std::exchange(used_, used_ + count), count);
+      continue;
+    }
+    // The first band is no higher than it must be, since some callers look only at the start.
+    const int64_t wanted = divide_up(static_cast<int64_t>(bytes), row_bytes_);
+    const int64_t rows = std::clamp<int64_t>(next_row_ == 0 ? std::min(wanted, height) : height, 1,
+                                             row_count_ - next_row_);
+    const size_t band_bytes = rows * row_bytes_;
+    if (band_bytes <= bytes) {
+      count = band_bytes;
+    } else {
+      band_.resize(band_bytes);
+      used_ = 0;
+    }
+    make_rows(std::exchange(next_row_, next_row_ + rows), rows, count > 0 ? to : band_.data());
+  }
+}
+
 int recipe_cost(std::span<const Tensor> operands, size_t bytes) {
   constexpr size_t smallest_recipe = size_t{256} << 10;
   // Each reading repeats the whole chain of recipes, so a long one is cut.

@@ -28,6 +28,22 @@ class TensorReader {
   std::vector<std::byte> block_;
 };
 
+/// A reader that makes a band of whole rows at a time.
+class RowReader : public Reader {
+ public:
+  RowReader(int64_t row_count, int64_t row_bytes, int64_t least_rows)
+      : row_count_(row_count), row_bytes_(row_bytes), least_rows_(least_rows) {}
+  void read(std::byte* to, size_t bytes) final;
+
+ private:
+  /// The bands come in order.
+  virtual void make_rows(int64_t first, int64_t count, std::byte* to) = 0;
+
+  int64_t row_count_, row_bytes_, least_rows_, next_row_ = 0;
+  std::vector<std::byte> band_;
+  size_t used_ = 0;  // The bytes of the band that have been handed out.
+};
+
 /// The cost of a recipe for a result of `bytes`, or 0 if that is better computed at once.
 int recipe_cost(std::span<const Tensor> operands, size_t bytes);
 /// If a reader `may_decline`, it is tried now, while the call can still be declined.

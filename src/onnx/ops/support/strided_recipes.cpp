@@ -1,6 +1,4 @@
 // The two copies that can be recipes: a strided view of one tensor, and tensors that are joined.
-#include <utility>
-
 #include "onnx/ops/support/recipes.hpp"
 #include "onnx/ops/support/strided.hpp"
 
@@ -23,13 +21,19 @@ struct View {
   int64_t offset = 0;
 };
 
-// Copies a band of whole rows at a time.
-class ViewReader final : public Reader {
+class ViewReader final : public RowReader {
  public:
-  explicit ViewReader(const View& view)
-      : view_(view),
-        width_(width_of(view.tensor.dtype())),
-        row_bytes_(product(Shape(view.shape).subspan(1)) * width_) {
+  explicit ViewReader(const View& view) : ViewReader(view, width_of(view.tensor.dtype())) {}
+
+ private:
+  // A transposition reads across its rows, and wastes most of each cache line unless it takes many.
+  static constexpr int64_t bytes_across = 256;
+
+  ViewReader(const View& view, int64_t width)
+      : RowReader(view.shape[0], product(Shape(view.shape).subspan(1)) * width,
+                  view.strides[0] == 1 ? bytes_across / width : 1),
+        view_(view),
+        width_(width) {
     const StreamedSource* recipe = StreamedSource::of(view.tensor);
     if (recipe != nullptr && has_rows_in_order()) {
       in_order_.emplace(view.tensor);
@@ -38,24 +42,6 @@ class ViewReader final : public Reader {
     }
   }
 
-  void read(std::byte* to, size_t bytes) override {
-    for (auto left = static_cast<int64_t>(bytes); left > 0;) {
-      int64_t count = std::min(left, std::ssize(band_) - used_);
-      if (count > 0) {
-        std::memcpy(to, band_.data() + std::exchange(used_, used_ + count), count);
-      } else if (const int64_t rows = next_band(); left >= rows * row_bytes_) {
-        count = copy_rows(to, rows);
-      } else {
-        band_.resize(rows * row_bytes_);
-        copy_rows(band_.data(), rows);
-        used_ = 0;
-      }
-      to += count;
-      left -= count;
-    }
-  }
-
- private:
   // Whether each row lies within its own run of the operand, after that of the row before.
   bool has_rows_in_order() const {
     if (view_.strides[0] <= 0) return false;
@@ -67,22 +53,8 @@ class ViewReader final : public Reader {
     return last < view_.strides[0];
   }
 
-  // A transposition reads across its rows, and wastes most of each cache line unless it takes many.
-  // The first band is low all the same, since some readers look only at the start.
-  int64_t next_band() const {
-    constexpr int64_t usual_bytes = 256 << 10, most_bytes = 48 << 20, bytes_across = 256;
-    const bool reads_across = view_.strides[0] == 1;
-    int64_t rows = usual_bytes / row_bytes_;
-    if (reads_across)
-      rows = std::max(rows, std::min(bytes_across / width_, most_bytes / row_bytes_));
-    if (row_ == 0 && view_.tensor.source() != nullptr)
-      rows = std::min(rows, usual_bytes / 64 / row_bytes_);
-    return std::clamp<int64_t>(rows, 1, view_.shape[0] - row_);
-  }
-
-  // Returns the bytes that it has written.
-  int64_t copy_rows(std::byte* to, int64_t rows) {
-    const int64_t stride = view_.strides[0], first = view_.offset + row_ * stride;
+  void make_rows(int64_t row, int64_t rows, std::byte* to) override {
+    const int64_t stride = view_.strides[0], first = view_.offset + row * stride;
     const std::byte* from = nullptr;
     if (in_order_) {
       const int64_t start = first - first % stride;
@@ -96,17 +68,13 @@ class ViewReader final : public Reader {
     Ints shape = view_.shape;
     shape[0] = rows;
     StridedReader(from, width_, shape, view_.strides).read_all(to);
-    row_ += rows;
-    return rows * row_bytes_;
   }
 
   const View& view_;
-  int64_t width_, row_bytes_, row_ = 0;
+  int64_t width_;
   Tensor whole_;
   std::optional<TensorReader> in_order_;
   int64_t passed_ = 0;  // The elements that in_order_ has read.
-  std::vector<std::byte> band_;
-  int64_t used_ = 0;  // The bytes of the band that have been handed out.
 };
 
 struct Join {

@@ -1,8 +1,31 @@
 // The strided copy whose source is dense along another axis than its target.
+#include <utility>
+
 #include "onnx/ops/support/strided.hpp"
 
 namespace graft::onnx::ops {
 namespace {
+
+template <class T, size_t... lane>
+void transpose_square(T* to, int64_t to_stride, const T* from, int64_t from_stride,
+                      std::index_sequence<lane...>) {
+  constexpr size_t side = sizeof...(lane), half = side / 2;
+  using Row [[gnu::vector_size(side * sizeof(T))]] = T;
+  Row rows[side];
+  (std::memcpy(&rows[lane], from + lane * from_stride, sizeof(Row)), ...);
+  // Interleaving the upper rows with the lower ones, log2(side) times, transposes them.
+#pragma GCC unroll 4
+  for (size_t round = 1; round < side; round *= 2) {
+    const auto mixed = [&](size_t row) {
+      const Row &a = rows[row / 2], &b = rows[row / 2 + half];
+      return row % 2 == 0 ? __builtin_shufflevector(a, b, (lane / 2 + lane % 2 * side)...)
+                          : __builtin_shufflevector(a, b, (half + lane / 2 + lane % 2 * side)...);
+    };
+    const Row next[] = {mixed(lane)...};
+    ((rows[lane] = next[lane]), ...);
+  }
+  (std::memcpy(to + lane * to_stride, &rows[lane], sizeof(Row)), ...);
+}
 
 // Rows that lie a power of two apart evict one another from the cache, so each tile is first
 // copied out whole.
@@ -24,10 +47,21 @@ void transpose_plane(T* to, int64_t to_stride, const std::byte* from, int64_t fr
           std::memcpy(held + j * pitch, source, height * sizeof(T));
         }
       }
+      T* target = to + row * to_stride + column;
+      if constexpr (sizeof(T) <= 4) {
+        constexpr int64_t side = 16 / sizeof(T);
+        if (height % side == 0 && breadth % side == 0) {
+          for (int64_t i = 0; i < height; i += side) {
+            for (int64_t j = 0; j < breadth; j += side)
+              transpose_square(target + i * to_stride + j, to_stride, held + j * pitch + i, pitch,
+                               std::make_index_sequence<side>());
+          }
+          continue;
+        }
+      }
       for (int64_t i = 0; i < height; ++i) {
-        T* target = to + (row + i) * to_stride + column;
 #pragma GCC unroll 4
-        for (int64_t j = 0; j < breadth; ++j) target[j] = held[j * pitch + i];
+        for (int64_t j = 0; j < breadth; ++j) target[i * to_stride + j] = held[j * pitch + i];
       }
     }
   }
