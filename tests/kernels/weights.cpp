@@ -68,7 +68,8 @@ TEST_CASE("a recipe gives the bytes that computing at once does, in blocks of an
       },
       [&](const Tensor& x) { return op("Transpose", {op("Cast", {x}, {with("to", i8)})}); },
       [&](const Tensor& x) {
-        return op("Gemm", {slice(x, 990, 1, 1), random_tensor(f32, {11, 1001}), x});
+        const Tensor right = random_tensor(f32, {11, 1001});
+        return op("Gemm", {slice(x, 990, 1, 1), x.source() ? as_stored(right) : right, x});
       },
       [&](const Tensor& x) { return slice(op("Neg", {x}), 1, 1, 2); },
       [&](const Tensor& x) { return slice(op("Neg", {x}), 300, 0, 3); },

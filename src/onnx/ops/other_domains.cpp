@@ -20,7 +20,7 @@ void infer_embed_layer_norm(Inference& call) {
 
 // The caches that follow an attention's first result. They may share a longer buffer.
 void set_caches(Inference& call, size_t rank) {
-  for (size_t i = 1; i < call.result_count(); ++i) call.set(i, DType::unknown, Sizes(rank));
+  for (size_t i = 1; i < call.result_count(); ++i) call.set(i, call.dtype(0), Sizes(rank));
 }
 
 void infer_attention(Inference& call) {
@@ -43,7 +43,6 @@ void infer_multi_head_attention(Inference& call) {
   }
   call.set(0, call.dtype(0), Sizes{call.size(0, 0), call.size(0, 1), width});
   set_caches(call, 4);
-  for (const size_t cache : {1, 2}) call.set(cache, call.dtype(0), Sizes(4));
 }
 
 void infer_group_query_attention(Inference& call) {
