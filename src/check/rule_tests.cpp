@@ -1,15 +1,18 @@
-#include "check/rule_tests.hpp"
+// Runs the `test`s of a pack.
+#include <graft/check.hpp>
 
-#include <graft/rewrite.hpp>
-
+#include "base/report.hpp"
 #include "base/text.hpp"
+#include "check/caveats.hpp"
 #include "check/test_structure.hpp"
-#include "check/test_values.hpp"
+#include "check/trials.hpp"
 #include "interp/infer.hpp"
 #include "rewrite/worklist.hpp"
 
 namespace graft {
 namespace {
+
+using namespace check;
 
 std::string list_firings(const RunResult& run) {
   std::string text;
@@ -26,11 +29,17 @@ bool has_changed(const Graph& graph, const RunResult& run, std::size_t nodes_bef
   return merged_only ? all_nodes(graph).size() != nodes_before : run.rewrites > 0;
 }
 
+bool has_expect(const Test& test) { return test.expect_range.source != no_index; }
+
 std::optional<Diagnostic> check_structure(Context& context, TestGraph& graph, const Test& test,
                                           bool is_changed) {
   const auto outputs = context.graph.outputs(RegionId{0});
   const std::vector<ValueId> found(outputs.begin(), outputs.end());
   const auto found_note = [&] { return Note{"found     " + spell(context, graph, found), {}}; };
+  if (!has_expect(test)) {
+    if (is_changed) return std::nullopt;
+    return Diagnostic{.message = "no rule fires", .label = "without `expect`, one must"};
+  }
   if (test.expected.count == 0) {
     if (!is_changed) return std::nullopt;
     return Diagnostic{.message = "the graph should have stayed unchanged", .notes = {found_note()}};
@@ -55,32 +64,63 @@ std::optional<Diagnostic> check_structure(Context& context, TestGraph& graph, co
   return failure;
 }
 
-void run_checked(const Pack& pack, const Test& test, Host& host, const RunOptions& options,
-                 TestOutcome& outcome) {
-  Context context(pack, host);
+std::optional<Diagnostic> check_values(const Pack& pack, const Test& test, Host& original,
+                                       Host& rewritten, const Leeway& leeway) {
+  const std::vector<std::string> input_names = [&] {
+    Context context(pack, original);
+    TestGraph graph(context, test);
+    graph.build_input();
+    return graph.input_names();
+  }();
+  Evaluator before(pack, original), after(pack, rewritten);
+  const TrialResults results = run_trials({before, after, leeway});
+  if (results.compared > 0 && !results.failure) return std::nullopt;
+  if (!results.failure) {
+    return Diagnostic{
+        .message = "its values cannot be compared",
+        .label = results.obstacle,
+        .notes = {{"if only its structure matters, write `@structure_only` before it", {}}}};
+  }
+  Diagnostic failure{
+      .message = results.failure->stall ? "the rewritten graph does not run"
+                                        : "the rewritten graph gives other values",
+      .label = describe(*results.failure, original.graph().outputs(main_region).size())};
+  for (std::string& line : evidence(*results.failure, input_names))
+    failure.notes.push_back({std::move(line), {}});
+  return failure;
+}
+
+void run_checked(const Pack& pack, const Test& test, const HostFactory& make_host,
+                 const RunOptions& options, TestOutcome& outcome) {
+  const std::unique_ptr<Host> host = make_host(test.opset);
+  Context context(pack, *host);
   context.print = options.print;
   TestGraph graph(context, test);
   graph.build_input();
-  ValueCheck values(context, graph);
 
   const std::size_t nodes_before = all_nodes(context.graph).size();
-  const RunResult run = apply(pack, host, options);
+  const RunResult run = apply(pack, *host, options);
   outcome.diagnostics = run.warnings;
-  infer_types(pack, host);
-  context.begin(RegionId{0});
+  Caveats caveats;
+  for (const RunResult::Firings& firings : run.firings) {
+    outcome.fired.push_back(firings.rule);
+    caveats.add(pack, firings.rule);
+  }
+  const bool structure_only = false; //STRUCTURE
+  outcome.caveats = structure_only ? std::vector<std::string>{"structure only"} : caveats.sentences();
+  infer_types(pack, *host);
+  context.begin(main_region);
   std::optional<Diagnostic> failure =
       check_structure(context, graph, test, has_changed(context.graph, run, nodes_before));
   context.roll_back();
-  if (!failure && run.rewrites > 0) {
-    failure = values.compare(context);
-    outcome.not_run = values.not_run();
-  }
+  if (!failure && run.rewrites > 0 && !structure_only)
+    failure = check_values(pack, test, *make_host(test.opset), *host, caveats.leeway);
   outcome.passed = !failure;
   if (!failure) return;
   failure->message =
       fmt::format("test \"{}\" fails: {}", printable(outcome.name), failure->message);
-  failure->location = pack.program().locate(test.expect_range);
-  failure->notes.push_back({list_firings(run), {}});
+  failure->location = pack.program().locate(has_expect(test) ? test.expect_range : test.range);
+  if (has_expect(test) || run.rewrites > 0) failure->notes.push_back({list_firings(run), {}});
   outcome.diagnostics.push_back(std::move(*failure));
 }
 
@@ -94,7 +134,7 @@ TestOutcome run_test(const Pack& pack, std::size_t index, const HostFactory& mak
   const Test& test = program.tests[index];
   TestOutcome outcome{std::string(program[test.name])};
   try {
-    run_checked(pack, test, *make_host(test.opset), {.print = print}, outcome);
+    run_checked(pack, test, make_host, {.print = print}, outcome);
   } catch (const Error& error) {
     for (Diagnostic diagnostic : error.diagnostics()) {
       diagnostic.notes.push_back(
@@ -103,6 +143,31 @@ TestOutcome run_test(const Pack& pack, std::size_t index, const HostFactory& mak
     }
   }
   return outcome;
+}
+
+std::vector<std::string> own_rules(const Pack& pack) {
+  const Program& program = pack.program();
+  std::vector<std::string> names;
+  for (const Rule& rule : program.rules) {
+    if (program[rule.pack] == pack.name()) names.emplace_back(program[rule.name]);
+  }
+  return names;
+}
+
+std::vector<std::string> untested_rules(const Pack& pack, std::span<const TestOutcome> outcomes) {
+  std::vector<std::string> names = own_rules(pack);
+  for (const TestOutcome& outcome : outcomes) {
+    for (const std::string& rule : outcome.fired) std::erase(names, rule);
+  }
+  return names;
+}
+
+std::string render(const TestOutcome& outcome, bool colour) {
+  std::string line = outcome.passed ? painted(Style::green, "ok    ", colour)
+                                    : painted(Style::red, "FAILED", colour);
+  line += ' ' + printable(outcome.name);
+  for (const std::string& caveat : outcome.caveats) line += " (" + caveat + ")";
+  return line + '\n';
 }
 
 }  // namespace graft

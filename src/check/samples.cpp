@@ -1,78 +1,152 @@
 #include "check/samples.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <vector>
+#include <limits>
 
 #include "base/limits.hpp"
 
-namespace graft {
+namespace graft::check {
 namespace {
 
-struct Trial {
-  bool unit_sizes;
-  double spread;
-  bool positive;
-  int lowest, highest;  // of integers
-};
-// The first also makes the constants.
-constexpr Trial trials[Sampler::trial_count] = {
-    {false, 1, false, -4, 9}, {true, 1, false, 0, 1},   {false, 1, true, 1, 5},
-    {false, 4, false, -9, 9}, {false, 1, false, 0, 1},  {false, 0.1, false, 0, 3},
-    {false, 1, true, 0, 0},   {false, 2, false, -1, 1},
-};
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr std::int64_t landmarks_per_constant = 8;
 
-double tolerance_for(DType precision) {
-  if (precision == DType::f64) return 1e-6;  // float attributes have only single precision
-  return precision == DType::f16 ? 2e-2 : precision == DType::bf16 ? 1e-1 : 1e-4;
-}
-
-// The size of a usual element: cancellation makes small ones err by about this much.
-double usual_magnitude(const Tensor& tensor) {
-  std::vector<double> finite;
-  for (std::int64_t i = 0; i < tensor.size(); ++i) {
-    if (std::isfinite(tensor.real(i))) finite.push_back(std::abs(tensor.real(i)));
-  }
-  if (finite.empty()) return 0;
-  const auto upper_quartile = finite.begin() + (std::ssize(finite) - 1) * 3 / 4;
-  std::nth_element(finite.begin(), upper_quartile, finite.end());
-  return *upper_quartile;
+void add_numbers(const Tensor& tensor, std::vector<double>& numbers) {
+  if (tensor.is_sequence() || !is_arithmetic(tensor.dtype())) return;
+  for (std::int64_t i = 0; i < std::min(tensor.size(), landmarks_per_constant); ++i)
+    numbers.push_back(tensor.real(i));
 }
 
 }  // namespace
 
-// The standard's distributions differ between libraries, and a failure must be repeatable.
-double Sampler::uniform() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
-
-std::int64_t Sampler::size_for(Dim dim) {
-  if (dim.is_fixed()) return dim.fixed();
-  const auto size = trials[trial_].unit_sizes ? 1 : 2 + static_cast<std::int64_t>(random_() % 4);
-  return sizes_.try_emplace(dim.expression(), size).first->second;
+void add_landmarks(const Graph& graph, std::vector<double>& landmarks) {
+  for (std::uint32_t i = 0; i < graph.value_count(); ++i) {
+    const Tensor* constant = graph.constant(ValueId{i});
+    if (constant != nullptr && graph[ValueId{i}].life == Life::live)
+      add_numbers(*constant, landmarks);
+  }
+  for (std::uint32_t i = 0; i < graph.node_count(); ++i) {
+    if (!graph.is_operation(NodeId{i})) continue;
+    for (const Attribute& attribute : graph.attributes(NodeId{i})) {
+      if (const auto* number = std::get_if<double>(&attribute.value)) landmarks.push_back(*number);
+      if (const auto* tensor = std::get_if<Tensor>(&attribute.value))
+        add_numbers(*tensor, landmarks);
+    }
+  }
+  std::erase_if(landmarks, [](double number) { return !std::isfinite(number) || number == 0; });
+  std::sort(landmarks.begin(), landmarks.end());
+  landmarks.erase(std::unique(landmarks.begin(), landmarks.end()), landmarks.end());
 }
 
-Tensor Sampler::tensor(const ValueType& type) {
+void Sampler::set_size(Dim size, std::int64_t number) {
+  if (size.is_symbolic()) sizes_.try_emplace(size.expression(), number);
+}
+
+Tensor Sampler::tensor(const ValueType& type, Spread spread) {
   std::vector<std::int64_t> shape;
   double count = 1;
-  for (const Dim dim : type.shape) {
-    count *= static_cast<double>(std::max<std::int64_t>(shape.emplace_back(size_for(dim)), 1));
+  for (const Dim size : type.shape) {
+    const std::int64_t drawn = random_.between(least_size, greatest_size);
+    set_size(size, drawn);
+    shape.push_back(size.is_fixed()      ? size.fixed()
+                    : size.is_symbolic() ? sizes_[size.expression()]
+                                         : drawn);
+    count *= static_cast<double>(std::max<std::int64_t>(shape.back(), 1));
   }
   made_ += count;
-  if (!is_arithmetic(type.dtype) || made_ > static_cast<double>(limits::sample_elements)) return {};
-  const Trial& trial = trials[trial_];
-  Tensor tensor = Tensor::allocate(type.dtype, shape);
+  if (made_ > static_cast<double>(limits::sample_elements)) return {};
+  return tensor(type.dtype, shape, spread);
+}
+
+Tensor Sampler::tensor(DType type, Tensor::Shape shape, Spread spread) {
+  if (!is_arithmetic(type)) return {};
+  Tensor tensor = Tensor::allocate(type, shape);
+  // One extreme element among many leaves most results to compare, and many meet each other.
+  const std::size_t rarity = random_.one_in(2) ? 2 : 1 + tensor.size() / 2;
   for (std::int64_t i = 0; i < tensor.size(); ++i) {
-    if (category(type.dtype) == Category::floating) {
-      const double bell = 2 * trial.spread * (uniform() + uniform() + uniform() - 1.5);
-      tensor.set_real(i, trial.positive ? std::abs(bell) + 0.125 : bell);
-    } else if (type.dtype == DType::boolean) {
-      tensor.set_integer(i, static_cast<std::int64_t>(random_() % 2));
+    Spread own = spread;
+    if (spread == Spread::extreme && !random_.one_in(rarity)) own = Spread::ordinary;
+    if (spread == Spread::near && (landmarks.empty() || random_.one_in(4))) own = Spread::ties;
+    if (category(type) == Category::floating) {
+      tensor.set_real(i, real(type, own));
+    } else if (type == DType::boolean) {
+      const bool is_even = spread == Spread::zeros || spread == Spread::positive;
+      tensor.set_integer(i, is_even ? spread == Spread::positive : random_.one_in(2));
     } else {
-      const int lowest = is_signed(type.dtype) ? trial.lowest : std::max(trial.lowest, 0);
-      tensor.set_integer(
-          i, lowest + static_cast<std::int64_t>(random_() % (trial.highest - lowest + 1)));
+      tensor.set_integer(i, integer(type, own));
     }
   }
   return tensor;
+}
+
+double Sampler::near_landmark(double greatest) {
+  const double mark = random_.pick(landmarks);
+  const double around[] = {mark,     mark,     mark,       -mark,       mark + 1,     mark - 1,
+                           2 * mark, mark / 2, mark + 0.5, mark * 1.01, mark * 0.99, 1 / mark};
+  const double number = random_.pick(around);
+  return std::abs(number) <= greatest ? number : 1;
+}
+
+double Sampler::real(DType type, Spread spread) {
+  constexpr double round_numbers[] = {0, 1, -1, 0, 1, 2, -2, 0.5, -0.5, 1.5, 2.5, 3, -0.0};
+  constexpr double extremes[] = {infinity, -infinity, std::numeric_limits<double>::quiet_NaN(), 0,
+                                 -0.0};
+  // Floats stay far from overflow, where any reassociation would differ.
+  const bool is_half = type == DType::f16;
+  switch (spread) {
+    case Spread::positive:
+      return std::abs(random_.bell()) + 0.125;
+    case Spread::negative:
+      return -std::abs(random_.bell()) - 0.125;
+    case Spread::ties:
+      return random_.pick(round_numbers);
+    case Spread::near:
+      return near_landmark(is_half ? 1e3 : 1e9);
+    case Spread::extreme:
+      return random_.pick(std::span(extremes).subspan(is_finite ? 3 : 0));
+    case Spread::tiny:
+      return random_.bell() * (is_half ? 1e-2 : 1e-3);
+    case Spread::large:
+      return random_.bell() * (is_half ? 8 : 30);
+    case Spread::zeros:
+      return 0;
+    default:
+      return random_.bell();
+  }
+}
+
+std::int64_t Sampler::integer(DType type, Spread spread) {
+  const int bits = bit_width(type);
+  const auto from = [&](std::int64_t lowest, std::int64_t highest) {
+    return random_.between(is_signed(type) ? lowest : std::max<std::int64_t>(lowest, 0), highest);
+  };
+  switch (spread) {
+    case Spread::ordinary:
+      return from(-4, 9);
+    case Spread::positive:
+      return from(1, 5);
+    case Spread::negative:
+      return is_signed(type) ? from(-9, -1) : 1;
+    case Spread::ties:
+      return from(-1, 2);
+    case Spread::near:
+      return std::llround(near_landmark(0x1p62));
+    case Spread::extreme: {
+      // Storing keeps the low bits, so the numbers around 2^(bits - 1) and 0 are the limits.
+      const std::uint64_t limit = is_signed(type) ? std::uint64_t{1} << (bits - 1) : 0;
+      return static_cast<std::int64_t>(limit + random_.pick(std::array{0, 0, -1, -1, 1, -2}));
+    }
+    case Spread::large: {
+      const auto number = static_cast<std::int64_t>(random_.bits());
+      return number >> (64 - random_.between(std::min(bits, 6), bits));
+    }
+    case Spread::zeros:
+      return 0;
+    default:
+      return from(0, 1);
+  }
 }
 
 std::string Sampler::excess() const {
@@ -80,27 +154,4 @@ std::string Sampler::excess() const {
   return ": a test may have at most " + std::to_string(limits::sample_elements) + " such elements";
 }
 
-bool same_type_and_shape(const Tensor& a, const Tensor& b) {
-  return a.dtype() == b.dtype() && a.is_sequence() == b.is_sequence() &&
-         a.items().size() == b.items().size() &&
-         std::equal(a.shape().begin(), a.shape().end(), b.shape().begin(), b.shape().end());
-}
-
-std::optional<std::int64_t> first_difference(const Tensor& expected, const Tensor& found,
-                                             DType precision) {
-  if (identical(expected, found)) return std::nullopt;
-  if (!is_arithmetic(expected.dtype())) return 0;
-  const bool is_float = category(expected.dtype()) == Category::floating;
-  const double tolerance = std::max(tolerance_for(precision), tolerance_for(expected.dtype()));
-  const double usual = is_float ? usual_magnitude(expected) : 0;
-  for (std::int64_t i = 0; i < expected.size(); ++i) {
-    const double a = expected.real(i), b = found.real(i);
-    const bool is_close =
-        a == b || (std::isnan(a) && std::isnan(b)) ||
-        (std::isfinite(a) && std::abs(a - b) <= tolerance * (std::abs(a) + usual));
-    if (is_float ? !is_close : expected.integer(i) != found.integer(i)) return i;
-  }
-  return std::nullopt;
-}
-
-}  // namespace graft
+}  // namespace graft::check

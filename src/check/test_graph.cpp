@@ -1,15 +1,14 @@
 #include "check/test_graph.hpp"
 
 #include "base/limits.hpp"
+#include "check/evaluator.hpp"
 #include "check/samples.hpp"
 #include "interp/interpreter.hpp"
 #include "interp/materialize.hpp"
 #include "rewrite/drafts.hpp"
 
-namespace graft {
+namespace graft::check {
 namespace {
-
-constexpr RegionId main_region{0};
 
 Dim size_of(Context& context, const GivenDim& dim) {
   if (dim.size >= 0) return dim.size;
@@ -19,7 +18,7 @@ Dim size_of(Context& context, const GivenDim& dim) {
 }  // namespace
 
 TestGraph::TestGraph(Context& context, const Test& test) : context_(context), test_(test) {
-  Sampler sampler(0, 0);
+  Sampler sampler(0);
   for (const Given& given : part(context.program.givens, test.givens)) {
     SmallVector<Dim> shape;
     for (const GivenDim& dim : part(context.program.given_dims, given.dims))
@@ -109,4 +108,4 @@ std::string_view TestGraph::name_of(ValueId value) const {
   return {};
 }
 
-}  // namespace graft
+}  // namespace graft::check

@@ -6,7 +6,7 @@
 
 #include "interp/context.hpp"
 
-namespace graft {
+namespace graft::check {
 
 class TestGraph {
  public:
@@ -32,4 +32,4 @@ class TestGraph {
   std::vector<Tensor> constants_;  // likewise; empty for an input
 };
 
-}  // namespace graft
+}  // namespace graft::check

@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "check/samples.hpp"
+#include "check/sameness.hpp"
 #include "interp/convert.hpp"
 #include "interp/node_view.hpp"
 #include "rewrite/same_structure.hpp"
 
-namespace graft {
+namespace graft::check {
 namespace {
 
 class Comparison {
@@ -54,9 +54,7 @@ class Comparison {
     const Tensor* wanted = graph_.constant(expected);
     const Tensor* got = graph_.constant(found);
     if (wanted != nullptr && got != nullptr) {
-      return (same_type_and_shape(*wanted, *got) &&
-              !first_difference(*wanted, *got, wanted->dtype())) ||
-             differ(expected, found);
+      return are_close(*wanted, *got) || differ(expected, found);
     }
     const NodeId a = graph_[expected].producer, b = graph_[found].producer;
     if (a == NodeId::none || b == NodeId::none)
@@ -208,4 +206,4 @@ std::string spell(Context& context, const TestGraph& test, std::span<const Value
   return speller.text;
 }
 
-}  // namespace graft
+}  // namespace graft::check

@@ -7,7 +7,7 @@
 
 #include "check/test_graph.hpp"
 
-namespace graft {
+namespace graft::check {
 
 /// Where the two first differ, in words; nothing if they do not. What `expected` names once with
 /// `let` must be one node.
@@ -19,4 +19,4 @@ std::optional<std::string> structural_difference(Context& context, const TestGra
 std::string spell(Context& context, const TestGraph& test, std::span<const ValueId> values,
                   int depth = 12);
 
-}  // namespace graft
+}  // namespace graft::check

@@ -20,6 +20,7 @@ class Command {
 
 std::unique_ptr<Command> apply_command();
 std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> explain_command();
 std::unique_ptr<Command> find_command();
 std::unique_ptr<Command> repl_command();

@@ -26,6 +26,7 @@ constexpr Subcommand subcommands[] = {
     {"explain", "Tell why a rule does not fire", explain_command},
     {"why", "Tell where a node came from, or what became of it", why_command},
     {"show", "Summarize a model", show_command},
+    {"diff", "Tell what differs between two models", diff_command},
     {"check", "Compile packs and report their errors", check_command},
     {"test", "Run the tests of packs", test_command},
     {"repl", "Try patterns and rules on a model, one at a time", repl_command},

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include <graft/onnx.hpp>
-
 #include "base/text.hpp"
+#include "cli/checking/dialect.hpp"
 #include "cli/command.hpp"
 #include "cli/packs.hpp"
 #include "cli/terminal.hpp"
@@ -15,6 +14,7 @@ class Check final : public Command {
   Parameters parameters() override {
     Parameters parameters{{"--json", &json_, "Print the errors and warnings as a JSON list"}};
     pack_arguments_.add_positional(parameters, "A .rule file, a folder of them or a dotted name");
+    dialect_.add_option(parameters);
     return parameters;
   }
 
@@ -22,7 +22,7 @@ class Check final : public Command {
     PackOptions options = pack_arguments_.options();
     options.allow_missing_externs = true;
     std::vector<Diagnostic> diagnostics;
-    const std::vector<Pack> packs = pack_arguments_.load(onnx::dialect(), options, diagnostics);
+    const std::vector<Pack> packs = pack_arguments_.load(dialect_.load(), options, diagnostics);
     if (json_) {
       print_result(to_json(diagnostics) + '\n');
     } else {
@@ -38,6 +38,7 @@ class Check final : public Command {
 
  private:
   PackArguments pack_arguments_;
+  DialectArgument dialect_;
   bool json_ = false;
 };
 

@@ -1,4 +1,6 @@
 cli_sources += files(
   'check.cpp',
+  'dialect.cpp',
+  'diff.cpp',
   'test.cpp',
 )

@@ -1,9 +1,7 @@
-#include <fmt/core.h>
-
-#include <graft/onnx.hpp>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "check/rule_tests.hpp"
+#include "cli/checking/dialect.hpp"
 #include "cli/command.hpp"
 #include "cli/packs.hpp"
 #include "cli/terminal.hpp"
@@ -11,32 +9,30 @@
 namespace graft::cli {
 namespace {
 
-std::unique_ptr<Host> empty_model(int opset) {
-  return std::make_unique<onnx::Model>(onnx::Model::empty(opset == 0 ? onnx::newest_opset : opset));
-}
-
 class Test final : public Command {
  public:
   Parameters parameters() override {
     Parameters parameters;
     pack_arguments_.add_positional(parameters, "A .rule file, a folder of them or a dotted name");
+    dialect_.add_option(parameters);
     return parameters;
   }
 
   Exit run() override {
     std::size_t passed = 0, failed = 0;
-    for (const Pack& pack : pack_arguments_.load(onnx::dialect())) {
+    for (const Pack& pack : load_for_checking(pack_arguments_, dialect_.load())) {
       if (test_count(pack) == 0)
         print_message(fmt::format("{} has no tests\n", printable(pack.name())));
+      std::vector<TestOutcome> outcomes;
       for (std::size_t i = 0; i < test_count(pack); ++i) {
-        const TestOutcome outcome = run_test(pack, i, empty_model, print_rule_output);
-        ++(outcome.passed ? passed : failed);
-        const bool lacks_values = outcome.passed && !outcome.not_run.empty();
-        print_result(
-            fmt::format("{} {}{}\n", outcome.passed ? "ok    " : "FAILED", printable(outcome.name),
-                        lacks_values ? " (not run on values: " + outcome.not_run + ")" : ""));
-        report(outcome.diagnostics);
+        outcomes.push_back(run_test(pack, i, dialect_.hosts(), print_rule_output));
+        ++(outcomes.back().passed ? passed : failed);
+        print_result(render(outcomes.back(), wants_colour(stdout)));
+        report(outcomes.back().diagnostics);
       }
+      const std::vector<std::string> untested = untested_rules(pack, outcomes);
+      if (!untested.empty())
+        print_result(fmt::format("no test fires: {}\n", fmt::join(untested, ", ")));
     }
     print_result(fmt::format("{} passed, {} failed\n", passed, failed));
     return failed == 0 ? Exit::done : Exit::fault;
@@ -44,6 +40,7 @@ class Test final : public Command {
 
  private:
   PackArguments pack_arguments_;
+  DialectArgument dialect_;
 };
 
 }  // namespace

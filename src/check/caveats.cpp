@@ -1,0 +1,39 @@
+#include "check/caveats.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "program/program.hpp"
+#include "provenance/words.hpp"
+
+namespace graft::check {
+
+void Caveats::add(const Pack& pack, std::string_view name) {
+  const Program& program = pack.program();
+  for (const Rule& rule : program.rules) {
+    if (program[rule.name] != name) continue;
+    //CAVEATS
+  }
+}
+
+void Caveats::note(std::string_view rule, std::string predicate) {
+  auto entry = std::find_if(entries_.begin(), entries_.end(),
+                            [&](const Entry& other) { return other.predicate == predicate; });
+  if (entry == entries_.end()) entry = entries_.insert(entry, {std::move(predicate)});
+  std::string quoted = fmt::format("'{}'", rule);
+  if (std::count(entry->rules.begin(), entry->rules.end(), quoted) == 0)
+    entry->rules.push_back(std::move(quoted));
+}
+
+std::vector<std::string> Caveats::sentences() const {
+  std::vector<std::string> all;
+  for (const Entry& entry : entries_) {
+    all.push_back(fmt::format("{}{} {}", entry.rules.size() > 1 ? "each of " : "",
+                              listed(entry.rules, "and"), entry.predicate));
+  }
+  return all;
+}
+
+}  // namespace graft::check
