@@ -71,7 +71,8 @@ struct Verdict {
   std::uint64_t instances = 0;
   /// What went wrong, or why the rule was not reached.
   std::string reason;
-  /// The text of a `test` that fails when it is added to the pack.
+  /// The text of a `test` that fails when it is added to the pack. A rule that holds has one if
+  /// a clause before its `rewrite` can raise an error.
   std::string counterexample;
   std::vector<Location> unfired_alternatives;
   std::vector<std::string> caveats;  ///< As in TestOutcome.
@@ -79,8 +80,7 @@ struct Verdict {
 
 /// Builds graphs that the rule matches, applies it alone, and compares values. The same arguments
 /// give the same verdict. Throws Error if the pack has no such rule.
-Verdict verify(const Dialect& dialect, const Pack& pack, std::string_view rule,
-               const HostFactory& make_host, const VerifyOptions& options = {});
+Verdict verify(const Pack& pack, std::string_view rule, const HostFactory& make_host, const VerifyOptions& options = {});
 
 std::string render(const Verdict& verdict, bool colour = false);
 std::string to_json(std::span<const Verdict> verdicts);

@@ -14,7 +14,15 @@ void Caveats::add(const Pack& pack, std::string_view name) {
   const Program& program = pack.program();
   for (const Rule& rule : program.rules) {
     if (program[rule.name] != name) continue;
-    //CAVEATS
+    if (rule.claim != Claim::exact) {
+      (rule.claim == Claim::lossy ? leeway.is_lossy : leeway.changes) = true;
+      note(name, (rule.claim == Claim::lossy ? "is lossy: " : "changes results: ") +
+                     printable(program[rule.claim_reason]));
+    }
+    if (rule.assumes_finite) {
+      leeway.is_finite = true;
+      note(name, "assumes finite inputs");
+    }
   }
 }
 

@@ -29,14 +29,12 @@ bool has_changed(const Graph& graph, const RunResult& run, std::size_t nodes_bef
   return merged_only ? all_nodes(graph).size() != nodes_before : run.rewrites > 0;
 }
 
-bool has_expect(const Test& test) { return test.expect_range.source != no_index; }
-
 std::optional<Diagnostic> check_structure(Context& context, TestGraph& graph, const Test& test,
                                           bool is_changed) {
   const auto outputs = context.graph.outputs(RegionId{0});
   const std::vector<ValueId> found(outputs.begin(), outputs.end());
   const auto found_note = [&] { return Note{"found     " + spell(context, graph, found), {}}; };
-  if (!has_expect(test)) {
+  if (!test.has_expect) {
     if (is_changed) return std::nullopt;
     return Diagnostic{.message = "no rule fires", .label = "without `expect`, one must"};
   }
@@ -106,21 +104,20 @@ void run_checked(const Pack& pack, const Test& test, const HostFactory& make_hos
     outcome.fired.push_back(firings.rule);
     caveats.add(pack, firings.rule);
   }
-  const bool structure_only = false; //STRUCTURE
-  outcome.caveats = structure_only ? std::vector<std::string>{"structure only"} : caveats.sentences();
+  outcome.caveats = test.is_structure_only ? std::vector<std::string>{"structure only"} : caveats.sentences();
   infer_types(pack, *host);
   context.begin(main_region);
   std::optional<Diagnostic> failure =
       check_structure(context, graph, test, has_changed(context.graph, run, nodes_before));
   context.roll_back();
-  if (!failure && run.rewrites > 0 && !structure_only)
+  if (!failure && run.rewrites > 0 && !test.is_structure_only)
     failure = check_values(pack, test, *make_host(test.opset), *host, caveats.leeway);
   outcome.passed = !failure;
   if (!failure) return;
   failure->message =
       fmt::format("test \"{}\" fails: {}", printable(outcome.name), failure->message);
-  failure->location = pack.program().locate(has_expect(test) ? test.expect_range : test.range);
-  if (has_expect(test) || run.rewrites > 0) failure->notes.push_back({list_firings(run), {}});
+  failure->location = pack.program().locate(test.expect_range);
+  if (test.has_expect || run.rewrites > 0) failure->notes.push_back({list_firings(run), {}});
   outcome.diagnostics.push_back(std::move(*failure));
 }
 

@@ -27,5 +27,6 @@ std::unique_ptr<Command> repl_command();
 std::unique_ptr<Command> show_command();
 std::unique_ptr<Command> why_command();
 std::unique_ptr<Command> test_command();
+std::unique_ptr<Command> verify_command();
 
 }  // namespace graft::cli

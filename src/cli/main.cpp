@@ -29,6 +29,7 @@ constexpr Subcommand subcommands[] = {
     {"diff", "Tell what differs between two models", diff_command},
     {"check", "Compile packs and report their errors", check_command},
     {"test", "Run the tests of packs", test_command},
+    {"verify", "Look for a counterexample to each rule of packs", verify_command},
     {"repl", "Try patterns and rules on a model, one at a time", repl_command},
 };
 

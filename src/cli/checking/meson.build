@@ -3,4 +3,5 @@ cli_sources += files(
   'dialect.cpp',
   'diff.cpp',
   'test.cpp',
+  'verify.cpp',
 )

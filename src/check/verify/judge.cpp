@@ -1,0 +1,108 @@
+#include "check/verify/judge.hpp"
+
+#include <graft/query.hpp>
+
+#include "interp/infer.hpp"
+
+namespace graft::check {
+namespace {
+
+constexpr std::uint64_t work_per_rewrite = 60, steps_per_work = 500;
+
+std::string words_of(const Diagnostic& diagnostic) {
+  return diagnostic.message + (diagnostic.label.empty() ? "" : ": " + diagnostic.label);
+}
+
+}  // namespace
+
+Judge::Judge(const Pack& pack, const Rule& rule, const HostFactory& make_host)
+    : pack_(pack), rule_(rule), make_host_(make_host) {
+  const std::string_view name = pack.program()[rule.name];
+  alone_.disabled = pack.rule_names();
+  std::erase(alone_.disabled, name);
+  alone_.disabled.insert(alone_.disabled.end(), {"dead_nodes", "duplicates", "inlining"});
+  alone_.max_rewrites = 1;
+  alone_.print = [](std::string_view /*line*/) {};
+  caveats_.add(pack, name);
+}
+
+Finding Judge::examine(const Instance& instance, int first, int stride) {
+  using enum Finding::Kind;
+  work += work_per_rewrite + 5 * instance.operations.size() + alone_.disabled.size() / 2;
+  const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
+  RunResult run;
+  try {
+    run = apply(pack_, *host, alone_);
+  } catch (const Error& error) {
+    const Diagnostic& report = error.diagnostics().front();
+    if (!is_valid(instance)) return {};
+    return {is_in_rewrite(report) ? wrong : broken, "it raises an error: " + words_of(report)};
+  }
+  if (run.rewrites > 0) return compare(instance, *host, caveats_.leeway, first, stride);
+  if (run.warnings.empty() || !is_valid(instance)) return {};
+  const std::string warning = words_of(run.warnings.front());
+  return {wrong, "the engine refuses it: " + warning.substr(warning.find(": ") + 2)};
+}
+
+Finding Judge::compare(const Instance& instance, Host& rewritten, const Leeway& leeway, int first,
+                       int stride) {
+  using enum Finding::Kind;
+  const std::unique_ptr<Host> original = instance.build(pack_, make_host_);
+  TrialResults results;
+  {
+    Evaluator before(pack_, *original), after(pack_, rewritten);
+    before.on_computed = after.on_computed = [this](std::string kind) {
+      computed_.insert(std::move(kind));
+    };
+    results = run_trials({before, after, leeway}, first, stride);
+    work += work_per_rewrite + (before.steps() + after.steps()) / steps_per_work;
+  }
+  if (!results.failure) return {results.compared > 0 ? same : unchecked, results.obstacle};
+  // That the evaluator lacks an operator is no fault of the rule.
+  const std::optional<Stall>& stall = results.failure->stall;
+  if (stall && stall->fault.empty() && !computed_.contains(stall->kind))
+    return {unchecked, describe(*stall)};
+  if (first_invalid_node(pack_, *original)) return {};
+  return {wrong, describe(*results.failure, instance.outputs.size()), std::move(results.failure)};
+}
+
+bool Judge::is_valid(const Instance& instance) {
+  const std::unique_ptr<Host> copy = instance.build(pack_, make_host_);
+  return !first_invalid_node(pack_, *copy) &&
+         compare(instance, *copy, {.changes = true}, 0, 5).kind == Finding::Kind::same;
+}
+
+bool Judge::is_in_rewrite(const Diagnostic& error) const {
+  const Location rewrite = pack_.program().locate(rule_.rewrite_range);
+  const auto is_inside = [&](const Location& place) {
+    return place.file == rewrite.file && place.line <= rewrite.end_line &&
+           std::pair(place.line, place.column) >= std::pair(rewrite.line, rewrite.column);
+  };
+  return is_inside(error.location) ||
+         std::any_of(error.notes.begin(), error.notes.end(),
+                     [&](const Note& note) { return is_inside(note.location); });
+}
+
+bool Judge::fails_in_pack(const Instance& instance) {
+  const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
+  work += 10 * work_per_rewrite;
+  try {
+    const RunResult run = apply(pack_, *host, {.print = alone_.print});
+    Caveats all;
+    for (const RunResult::Firings& firings : run.firings) all.add(pack_, firings.rule);
+    return run.rewrites == 0 ||
+           compare(instance, *host, all.leeway, 0, 1).kind != Finding::Kind::same;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+std::string Judge::explain(const Instance& instance) {
+  const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
+  const Explanation explanation = explain_by_rewriting({&pack_, 1}, pack_.program()[rule_.name],
+                                                       *host, {.limit = 1, .disabled = alone_.disabled});
+  if (explanation.misses.empty() || explanation.misses[0].obstacles.empty()) return {};
+  return explanation.misses[0].obstacles[0].front().message;
+}
+
+}  // namespace graft::check

@@ -1,0 +1,58 @@
+// Applies one rule to one instance, and compares the graphs from before and after.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "check/caveats.hpp"
+#include "check/trials.hpp"
+#include "check/verify/instance.hpp"
+#include "program/program.hpp"
+
+namespace graft::check {
+
+struct Finding {
+  enum class Kind : std::uint8_t {
+    silent,      // the rule does not fire
+    unchecked,   // it fires, and nothing can be compared
+    same,
+    broken,      // one of its clauses before `rewrite` raises an error
+    wrong,
+  };
+  Kind kind = Kind::silent;
+  std::string text;
+  std::optional<Failure> failure;
+};
+
+class Judge {
+ public:
+  Judge(const Pack& pack, const Rule& rule, const HostFactory& make_host);
+
+  /// Runs the trials `first`, `first + stride` and so on.
+  Finding examine(const Instance& instance, int first = 0, int stride = 1);
+  /// Whether a test of the instance fails with all the rules of the pack at work.
+  bool fails_in_pack(const Instance& instance);
+  /// Why the rule does not fire on the instance, in the words of `explain`.
+  std::string explain(const Instance& instance);
+
+  const Caveats& caveats() const { return caveats_; }
+  /// About how many microseconds all this has taken, counted and not measured.
+  std::uint64_t work = 0;
+
+ private:
+  Finding compare(const Instance& instance, Host& rewritten, const Leeway& leeway, int first,
+                  int stride);
+  bool is_valid(const Instance& instance);
+  bool is_in_rewrite(const Diagnostic& error) const;
+
+  const Pack& pack_;
+  const Rule& rule_;
+  const HostFactory& make_host_;
+  RunOptions alone_;
+  Caveats caveats_;
+  /// The Stall::kinds that the evaluator is known to compute.
+  std::set<std::string> computed_;
+};
+
+}  // namespace graft::check
