@@ -53,7 +53,7 @@ class Evaluator::Runner final : public Computation {
   Run run_main(std::span<const Tensor> inputs) {
     auto outputs = run(main_region, inputs);
     owner_.steps_ += steps_;
-    if (!outputs) return {.stall = stall_.value_or(Stall{})};
+    if (!outputs || has_lost_effect_) return {.stall = stall_.value_or(Stall{})};
     std::stable_sort(stand_ins_.begin(), stand_ins_.end(),
                      [](const StandIn& a, const StandIn& b) { return a.signature < b.signature; });
     return {std::move(*outputs), std::nullopt, std::move(stand_ins_)};
@@ -140,6 +140,7 @@ class Evaluator::Runner final : public Computation {
       results.assign(count, Tensor());
       if (!stall_) stall_ = stall_at(node, view(operands));
     }
+    has_lost_effect_ |= context_.operators.of(node).has(Trait::writes);
     for (std::uint32_t i = 0; i < count; ++i) store(graph_.result(node, i), std::move(results[i]));
     for (const ValueId id : ids) {
       if (depth_ > 1 || id == ValueId::none) continue;
@@ -191,13 +192,13 @@ class Evaluator::Runner final : public Computation {
     constexpr std::uint64_t arithmetic_per_step = 64;
     std::uint64_t cost = (std::max(context_.steps, before) - before) * arithmetic_per_step;
     context_.steps = 1;
-    if (!is_computed) return spend(cost) && run_function(node, results);
+    if (!is_computed) return spend(cost) && run_inlined(node, results);
     for (const Tensor& result : results) cost += result.byte_size() + result.items().size();
     return spend(cost);
   }
 
   // The body of a function is drafted once, and lasts as long as the evaluator.
-  bool run_function(NodeId node, Tensors& results) {
+  bool run_inlined(NodeId node, Tensors& results) {
     if (graph_[node].has_regions || depth_ > limits::subgraph_nesting) return false;
     auto [entry, is_new] = owner_.inlined_.try_emplace(node);
     if (is_new) {
@@ -291,6 +292,7 @@ class Evaluator::Runner final : public Computation {
   std::optional<Stall> stall_;
   std::uint64_t steps_ = 0;
   int depth_ = 0;
+  bool has_lost_effect_ = false;  // what a node writes cannot be compared
 };
 
 std::string operator_name(const Graph& graph, NodeId node) {

@@ -6,6 +6,7 @@
 #include "check/caveats.hpp"
 #include "check/test_structure.hpp"
 #include "check/trials.hpp"
+#include "compile/compile.hpp"
 #include "interp/infer.hpp"
 #include "rewrite/worklist.hpp"
 
@@ -31,8 +32,7 @@ bool has_changed(const Graph& graph, const RunResult& run, std::size_t nodes_bef
 
 std::optional<Diagnostic> check_structure(Context& context, TestGraph& graph, const Test& test,
                                           bool is_changed) {
-  const auto outputs = context.graph.outputs(RegionId{0});
-  const std::vector<ValueId> found(outputs.begin(), outputs.end());
+  const Results found = graph.found();
   const auto found_note = [&] { return Note{"found     " + spell(context, graph, found), {}}; };
   if (!test.has_expect) {
     if (is_changed) return std::nullopt;
@@ -46,7 +46,7 @@ std::optional<Diagnostic> check_structure(Context& context, TestGraph& graph, co
   std::optional<Diagnostic> failure;
   for (const bool computes : {true, false}) {
     try {
-      const std::vector<ValueId> expected = graph.build_expected(computes);
+      const Results expected = graph.build_expected(computes);
       const auto difference = structural_difference(context, graph, expected, found);
       if (!difference) return std::nullopt;
       if (!computes) break;
@@ -131,7 +131,7 @@ TestOutcome run_test(const Pack& pack, std::size_t index, const HostFactory& mak
   const Test& test = program.tests[index];
   TestOutcome outcome{std::string(program[test.name])};
   try {
-    run_checked(pack, test, make_host, {.print = print}, outcome);
+    run_checked(with_stubs(pack, test), test, make_host, {.print = print, .outlines = false}, outcome);
   } catch (const Error& error) {
     for (Diagnostic diagnostic : error.diagnostics()) {
       diagnostic.notes.push_back(

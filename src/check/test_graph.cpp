@@ -23,9 +23,12 @@ TestGraph::TestGraph(Context& context, const Test& test) : context_(context), te
     SmallVector<Dim> shape;
     for (const GivenDim& dim : part(context.program.given_dims, given.dims))
       shape.push_back(size_of(context, dim));
-    const ValueType type{ValueType::Kind::tensor, given.dtype, context.dims.list(view(shape))};
+    const bool is_tensor = given.host_type.count == 0;
+    const ValueType type =
+        is_tensor ? ValueType{ValueType::Kind::tensor, given.dtype, context.dims.list(view(shape))}
+                  : context.graph.host_type(context.program[given.host_type]);
     context.range = given.range;
-    if (!type.shape) context.fail("a tensor may have at most {} axes", limits::rank);
+    if (is_tensor && !type.shape) context.fail("a tensor may have at most {} axes", limits::rank);
     if (given.constant &&
         !std::all_of(shape.begin(), shape.end(), [](Dim size) { return size.is_fixed(); })) {
       context.fail("a constant needs a number for each size");
@@ -37,7 +40,7 @@ TestGraph::TestGraph(Context& context, const Test& test) : context_(context), te
   }
 }
 
-std::vector<ValueId> TestGraph::build(Slice expressions, bool computes) {
+std::vector<ValueId> TestGraph::build(Slice expressions, bool computes, Plan& plan) {
   context_.begin(main_region);
   const Scoped computing(context_.computes, computes);
   const Program& program = context_.program;
@@ -58,12 +61,25 @@ std::vector<ValueId> TestGraph::build(Slice expressions, bool computes) {
     for (const ExprId expression : part(program.indices, expressions)) {
       const Value value = is_known ? evaluate(context_, frame, expression) : Value::unknown();
       context_.range = program.expressions[expression].range;
+      if (value.is(Value::Kind::node)) continue;
       const bool is_sequence = value.is_list() && value.noted_dtype() != DType::unknown;
       const Value tensor = is_sequence ? to_sequence(context_, value) : to_tensor(context_, value);
       is_known = !tensor.is_unknown();
       if (is_known) outputs.push_back(to_graph(context_, tensor));
     }
-    if (is_known) return outputs;
+    if (is_known) {
+      // What writes belongs to the graph whether or not anything uses it.
+      for (auto i = static_cast<std::uint32_t>(context_.start.nodes); i < context_.graph.node_count(); ++i) {
+        const Node& node = context_.graph[NodeId{i}];
+        if (node.op != OpId::none && node.region == main_region &&
+            (node.result_count == 0 || context_.operators.of(NodeId{i}).has(Trait::writes))) {
+          plan.effects.push_back(NodeId{i});
+        }
+      }
+      std::vector<ValueId> wanted = outputs;
+      Drafts(context_).collect(wanted, plan);
+      return outputs;
+    }
   } catch (const Refusal& refusal) {
     context_.range = refusal.range;
     context_.fail("the test cannot build this: {}", refusal.reason);
@@ -73,11 +89,9 @@ std::vector<ValueId> TestGraph::build(Slice expressions, bool computes) {
 }
 
 void TestGraph::build_input() {
-  const std::vector<ValueId> outputs = build(test_.inputs, false);
-  Graph& graph = context_.graph;
-  std::vector<ValueId> wanted = outputs;
   Plan plan;
-  Drafts(context_).collect(wanted, plan);
+  const std::vector<ValueId> outputs = build(test_.inputs, false, plan);
+  Graph& graph = context_.graph;
   for (const ValueId constant : plan.new_constants) graph.activate(constant);
   for (const NodeId node : plan.new_nodes) {
     graph.activate(node, index_of(node));
@@ -86,8 +100,24 @@ void TestGraph::build_input() {
   graph.set_outputs(main_region, outputs);
 }
 
-std::vector<ValueId> TestGraph::build_expected(bool computes) {
-  return build(test_.expected, computes);
+Results TestGraph::build_expected(bool computes) {
+  Plan plan;
+  std::vector<ValueId> outputs = build(test_.expected, computes, plan);
+  return results(std::move(outputs), std::move(plan.new_nodes));
+}
+
+Results TestGraph::found() const {
+  const auto outputs = context_.graph.outputs(main_region);
+  return results({outputs.begin(), outputs.end()}, context_.graph.sorted_nodes(main_region));
+}
+
+Results TestGraph::results(std::vector<ValueId> outputs, std::vector<NodeId> nodes) const {
+  std::erase_if(nodes, [&](NodeId node) {
+    if (context_.graph[node].op == OpId::none) return true;
+    const Operator& op = context_.operators.of(node);
+    return !op.has(Trait::reads) && !op.has(Trait::writes) && context_.graph[node].result_count > 0;
+  });
+  return {std::move(outputs), std::move(nodes)};
 }
 
 std::vector<std::string> TestGraph::input_names() const {

@@ -4,9 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "interp/context.hpp"
+#include "rewrite/plan.hpp"
 
 namespace graft::check {
+
+/// What a graph gives and does.
+struct Results {
+  std::vector<ValueId> outputs;
+  /// The nodes that read or write, in order.
+  std::vector<NodeId> ordered;
+};
 
 class TestGraph {
  public:
@@ -16,7 +23,9 @@ class TestGraph {
   /// Makes the `input` expressions the graph's outputs, node for node.
   void build_input();
   /// Drafts for the `expect` expressions, over the same inputs.
-  std::vector<ValueId> build_expected(bool computes);
+  Results build_expected(bool computes);
+  /// Of the graph as it is now.
+  Results found() const;
 
   /// In the order of the graph's inputs.
   std::vector<std::string> input_names() const;
@@ -24,7 +33,8 @@ class TestGraph {
   std::string_view name_of(ValueId value) const;
 
  private:
-  std::vector<ValueId> build(Slice expressions, bool computes);
+  std::vector<ValueId> build(Slice expressions, bool computes, Plan& plan);
+  Results results(std::vector<ValueId> outputs, std::vector<NodeId> nodes) const;
 
   Context& context_;
   const Test& test_;

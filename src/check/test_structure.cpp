@@ -21,16 +21,37 @@ class Comparison {
                       });
   }
 
+  // The writes are the same and in the same order, and each read comes after the same ones.
+  bool same_effects(std::span<const NodeId> expected, std::span<const NodeId> found) {
+    std::vector<NodeId> writes[2];
+    std::map<ValueId, std::size_t> writes_before;
+    for (const int side : {0, 1}) {
+      for (const NodeId node : side == 0 ? expected : found) {
+        if (graph_[node].result_count > 0) writes_before[graph_.result(node)] = writes[side].size();
+        if (graph_[node].result_count == 0 || context_.operators.of(node).has(Trait::writes))
+          writes[side].push_back(node);
+      }
+    }
+    const auto same_write = [&](NodeId a, NodeId b) {
+      if (graph_[a].op != graph_[b].op) return false;
+      return graph_[a].result_count > 0 ? same(graph_.result(a), graph_.result(b)) : same_node(a, b);
+    };
+    return std::equal(writes[0].begin(), writes[0].end(), writes[1].begin(), writes[1].end(), same_write) &&
+           std::all_of(twins_.begin(), twins_.end(), [&](const auto& twins) {
+             return writes_before[twins.first] == writes_before[twins.second];
+           });
+  }
+
   /// The pair that failed after the most had matched.
   Replacement culprit{ValueId::none, ValueId::none};
 
  private:
-  // The Identity that gives an output a name of its own is no part of the structure.
+  // The identity that gives an output a name of its own is no part of the structure.
   ValueId without_copy(ValueId output, std::span<const ValueId> all) const {
     const NodeId node = graph_[output].producer;
     if (node == NodeId::none) return output;
-    const OpName op = graph_.op_name(graph_[node].op);
-    if (op.name != "Identity" || !op.domain.empty()) return output;
+    const std::uint32_t identity = context_.operators.lowering(Primitive::identity).op;
+    if (identity == no_index || context_.operators.of(node).index != identity) return output;
     const ValueId source = graph_.operands(node).front();
     const bool is_needed = graph_[source].producer == NodeId::none ||
                            graph_[source].region != graph_[node].region ||
@@ -66,8 +87,11 @@ class Comparison {
     if (twins_.contains(graph_.result(a)))
       return is_twin(graph_.result(a), graph_.result(b)) || differ(expected, found);
     pair(graph_.result(a), graph_.result(b));
-    return (same_attributes(context_, a, b, true) && same_operands(a, b) && same_bodies(a, b)) ||
-           differ(expected, found);
+    return same_node(a, b) || differ(expected, found);
+  }
+
+  bool same_node(NodeId a, NodeId b) {
+    return same_attributes(context_, a, b, true) && same_operands(a, b) && same_bodies(a, b);
   }
 
   bool same_operands(NodeId a, NodeId b) {
@@ -128,7 +152,7 @@ class Speller {
 
   void add(Value value, int depth) {
     const std::string_view given = value.is_graph() ? test_.name_of(value.id()) : "";
-    const NodeId node = value.is_graph() ? context_.graph[value.id()].producer : NodeId::none;
+    const NodeId node = producer_of(context_, value);
     if (!given.empty()) {
       text += given;
     } else if (const Tensor* tensor = context_.known_tensor(value)) {
@@ -182,27 +206,33 @@ class Speller {
 }  // namespace
 
 std::optional<std::string> structural_difference(Context& context, const TestGraph& test,
-                                                 std::span<const ValueId> expected,
-                                                 std::span<const ValueId> found) {
+                                                 const Results& expected, const Results& found) {
   Comparison comparison(context);
-  if (comparison.same_outputs(expected, found)) return std::nullopt;
-  if (expected.size() != found.size()) {
-    return fmt::format("`input` has {} values, and `expect` has {}", found.size(), expected.size());
+  if (comparison.same_outputs(expected.outputs, found.outputs)) {
+    if (comparison.same_effects(expected.ordered, found.ordered)) return std::nullopt;
+    return "the writes differ, or their order among the reads";
   }
-  const std::string wanted = spell(context, test, {&comparison.culprit.from, 1}, 1);
-  const std::string got = spell(context, test, {&comparison.culprit.to, 1}, 1);
+  if (expected.outputs.size() != found.outputs.size()) {
+    return fmt::format("`input` has {} values, and `expect` has {}", found.outputs.size(),
+                       expected.outputs.size());
+  }
+  const std::string wanted = spell(context, test, {{comparison.culprit.from}}, 1);
+  const std::string got = spell(context, test, {{comparison.culprit.to}}, 1);
   if (wanted != got) return fmt::format("expected {}, found {}", wanted, got);
   return fmt::format("{} differs in its elements or its bodies, or is not shared as `let` says",
                      got);
 }
 
-std::string spell(Context& context, const TestGraph& test, std::span<const ValueId> values,
-                  int depth) {
+std::string spell(Context& context, const TestGraph& test, const Results& results, int depth) {
   Speller speller(context, test);
-  for (const ValueId& value : values) {
-    if (&value != values.data()) speller.text += ", ";
-    speller.add(Value::of(value), depth);
+  const auto add = [&](Value value) {
+    if (!speller.text.empty()) speller.text += ", ";
+    speller.add(value, depth);
+  };
+  for (const NodeId node : results.ordered) {
+    if (context.graph[node].result_count == 0) add(Value::of(node));
   }
+  for (const ValueId value : results.outputs) add(Value::of(value));
   return speller.text;
 }
 

@@ -36,7 +36,7 @@ Subject::Subject(const Dialect& dialect, const Pack& pack, const Rule& rule,
   std::set<int, std::greater<>> changes;
   for (const OperatorDeclaration& op : program.operators) {
     for (const OperatorVersion& version : part(program.versions, op.versions)) {
-      if (op.domain.count == 0) changes.insert(version.since);
+      if (op.domain.count == 0 && !op.is_borrowed) changes.insert(version.since);
     }
   }
   if (!changes.empty()) opsets.assign(std::next(changes.begin()), changes.end());

@@ -22,6 +22,7 @@ Judge::Judge(const Pack& pack, const Rule& rule, const HostFactory& make_host)
   std::erase(alone_.disabled, name);
   alone_.disabled.insert(alone_.disabled.end(), {"dead_nodes", "duplicates", "inlining"});
   alone_.max_rewrites = 1;
+  alone_.outlines = false;
   alone_.print = [](std::string_view /*line*/) {};
   caveats_.add(pack, name);
 }
@@ -87,7 +88,7 @@ bool Judge::fails_in_pack(const Instance& instance) {
   const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
   work += 10 * work_per_rewrite;
   try {
-    const RunResult run = apply(pack_, *host, {.print = alone_.print});
+    const RunResult run = apply(pack_, *host, {.print = alone_.print, .outlines = false});
     Caveats all;
     for (const RunResult::Firings& firings : run.firings) all.add(pack_, firings.rule);
     return run.rewrites == 0 ||

@@ -82,7 +82,7 @@ class NodeMaker {
       if (chosen.is(Value::Kind::op)) {
         op_ = &chosen.as_operator();
         form_ = context_.operators.form(*op_, main_region);
-        if (form_ && !form_->constant && takes_items() && generator_.settle()) return true;
+        if (form_ && !form_->constant && !op_->declaration->is_borrowed && takes_items() && generator_.settle()) return true;
       }
       generator_.undo(mark);
     }
@@ -292,7 +292,7 @@ class NodeMaker {
     } catch (const Error&) {
       return {};
     }
-    if (results.empty()) return {};
+    if (results.empty() || !results.front().is_graph()) return {};
     const NodeId node = context_.graph[results.front().id()].producer;
     if (!compute(node)) return {};
     const Tensor::Shape shape = generator_.sample(results.front())->shape();

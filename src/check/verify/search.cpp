@@ -89,7 +89,7 @@ class Search {
       try {
         Context context(pack_, *host);
         TestGraph(context, test).build_input();
-        apply(pack_, *host, {.observers = {&collector}, .print = [](std::string_view) {}});
+        apply(pack_, *host, {.observers = {&collector}, .print = [](std::string_view) {}, .outlines = false});
       } catch (const Error&) {
         continue;  // `graft test` reports it
       }

@@ -20,7 +20,7 @@ Dialect DialectArgument::load() const {
   std::ifstream stream(*file, std::ios::binary);
   if (!stream || std::filesystem::is_directory(*file))
     throw Error(fmt::format("cannot read {}: {}", *file, std::strerror(stream ? EISDIR : errno)));
-  return Dialect({*file, {std::istreambuf_iterator<char>(stream), {}}}); //LENDER
+  return Dialect({*file, {std::istreambuf_iterator<char>(stream), {}}}, onnx::dialect());
 }
 
 HostFactory DialectArgument::hosts() const {
