@@ -33,7 +33,7 @@ Words files(std::string_view typed) {
 Words language_words(const Session& session) {
   Words words = session.rulebook().defined_names();
   for (const char* word : {"rule", "pattern", "match", "where", "rewrite", "priority", "const",
-                           "shared", "exact", "scalar", "splat", "approx"}) {
+                           "shared", "exact", "scalar", "splat", "approx", "test", "given", "input", "expect"}) {
     words.emplace_back(word);
   }
   for (const BuiltinSignature& builtin : builtin_signatures) words.emplace_back(builtin.name);
@@ -52,7 +52,7 @@ Words argument_words(const Session& session, Takes takes, std::string_view typed
   if (takes == Takes::node) return session.open_model() ? names_in(*session.open_model()) : Words();
   Words words = files(typed);
   if (takes == Takes::pack) {
-    const Words builtin = builtin_pack_names(onnx::dialect().library().files);
+    const Words builtin = builtin_pack_names(session.rulebook().dialect().library().files);
     words.insert(words.end(), builtin.begin(), builtin.end());
   }
   return words;

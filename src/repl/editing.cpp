@@ -5,9 +5,7 @@
 
 #include "base/report.hpp"
 #include "base/text.hpp"
-#include "cli/job.hpp"
-#include "cli/signals.hpp"
-#include "cli/terminal.hpp"
+#include "driver/options.hpp"
 #include "explain/lookup.hpp"
 #include "explain/node_text.hpp"
 #include "program/program.hpp"
@@ -48,6 +46,7 @@ class Narrator final : public Observer {
 }  // namespace
 
 void Session::open(std::string_view path) {
+  if (!rulebook_.is_onnx()) throw Error("with --dialect no model can be opened; type tests instead");
   bench_ = std::make_unique<Workbench>(path);
   print(fmt::format("opened {}: {}\n", printable(path),
                     counted(count_nodes(bench_->model()), "node")));
@@ -67,8 +66,8 @@ void Session::reload(std::string_view /*nothing*/) {
 }
 
 std::vector<Pack> Session::select(std::string_view name, RunOptions& options) {
-  options.cancel = &interrupted_;
-  options.print = cli::print_rule_output;
+  options.cancel = &console_.interrupted;
+  options.print = console_.print_rule_output;
   options.observers = {&bench().recorder()};
   std::vector<Pack> packs = rulebook_.packs();
   if (name.empty()) return packs;
@@ -80,11 +79,11 @@ std::vector<Pack> Session::select(std::string_view name, RunOptions& options) {
   }
   std::erase_if(packs, [&](const Pack& pack) { return pack.name() != name; });
   if (!packs.empty()) return packs;
-  throw Error(fmt::format("there is no rule '{}'{}", name, cli::suggestion(name, names)));
+  throw Error(fmt::format("there is no rule '{}'{}", name, suggestion(name, names)));
 }
 
 void Session::apply(std::string_view name) {
-  cli::Job job;
+  Job job;
   job.packs = select(name, job.options);
   const std::size_t before = count_nodes(bench().model());
   RunResult result;
@@ -95,7 +94,7 @@ void Session::apply(std::string_view name) {
     bench().cursor() = {};
     return result.rewrites > 0;
   });
-  cli::report(result.warnings);
+  console_.report(result.warnings);
   if (result.rewrites == 0) return print("nothing fires; :explain RULE tells why\n");
   std::stable_sort(result.firings.begin(), result.firings.end(),
                    [](const auto& a, const auto& b) { return a.count > b.count; });
@@ -118,8 +117,8 @@ void Session::step(std::string_view name) {
     options.first_stage = place.stage;
     options.stage_limit = place.stage + 1;
     const RunResult result = graft::apply(packs[place.pack], bench().model(), options);
-    cli::report(result.warnings);
-    check_cancel(&interrupted_);
+    console_.report(result.warnings);
+    check_cancel(&console_.interrupted);
     return result.rewrites > 0;
   };
   bool has_fired = false;
@@ -135,15 +134,15 @@ void Session::step(std::string_view name) {
     return false;
   });
   if (!has_fired) return print("nothing fires\n");
-  print(painted(Style::bold, narrator.rule, colour_) + narrator.place + '\n' +
-        difference(onnx::dialect(), *bench().before_last_change(), bench().model(), colour_));
+  print(painted(Style::bold, narrator.rule, console_.has_colour) + narrator.place + '\n' +
+        difference(rulebook_.dialect(), *bench().before_last_change(), bench().model(), console_.has_colour));
 }
 
 void Session::diff(std::string_view extent) {
   if (!extent.empty() && extent != "all") throw Error(":diff takes 'all', or nothing");
   onnx::Model* before = extent.empty() ? bench().before_last_change() : &bench().as_opened();
   const std::string text =
-      before != nullptr ? difference(onnx::dialect(), *before, bench().model(), colour_) : "";
+      before != nullptr ? difference(rulebook_.dialect(), *before, bench().model(), console_.has_colour) : "";
   print(text.empty() ? "no change\n" : text);
 }
 
@@ -153,8 +152,7 @@ void Session::undo(std::string_view /*nothing*/) {
 }
 
 void Session::save(std::string_view path) {
-  const cli::DeferredSignals deferred;
-  bench().model().save(path);
+  console_.without_interrupts([&] { bench().model().save(path); });
   print(fmt::format("saved {}: {}\n", printable(path),
                     counted(count_nodes(bench().model()), "node")));
 }

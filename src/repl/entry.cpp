@@ -31,9 +31,13 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-std::string_view without_decorator(std::string_view code) {
-  if (!code.starts_with("@promote")) return code;
-  return trimmed(code.substr(std::min(code.find(')'), code.size() - 1) + 1));
+std::string_view without_annotations(std::string_view code) {
+  while (code.starts_with('@')) {
+    std::size_t end = std::min(code.find_first_of(" \t\r\n("), code.size() - 1);
+    if (code[end] == '(') end = std::min(code.find(')'), code.size() - 1);
+    code = trimmed(code.substr(end + 1));
+  }
+  return code;
 }
 
 }  // namespace
@@ -64,26 +68,31 @@ bool is_unfinished(std::string_view entry) {
   }
   if (code.empty()) return false;
   return open > 0 || std::string_view("=|,+-*/@").find(code.back()) != code.npos ||
-         without_decorator(code).empty();
+         without_annotations(code).empty();
 }
 
 std::optional<std::string> declared_in(std::string_view entry) {
   const std::string code = code_of(entry);
-  std::string_view rest = without_decorator(trimmed(code));
+  std::string_view rest = without_annotations(trimmed(code));
   std::string_view kind = take_word(rest);
   while (is_among(kind, {"extern", "commutative", "broadcasting", "random", "constant", "expanding",
-                         "front_axes"})) {
+                         "front_axes", "function", "reads", "writes"})) {
     kind = take_word(rest);
   }
   if (!is_among(kind, {"rule", "pattern", "fn", "op", "param", "stage", "use", "include", "enable",
-                       "define", "test"})) {
+                       "define", "test", "trait"})) {
     return std::nullopt;
   }
   // These words are also fine names in a pattern, as in `param + x`.
   const std::string_view name = rest.substr(0, rest.find_first_of(" \t\r\n({=+-*/|@:?"));
   if (name.empty() || name == "where") return std::nullopt;
   const bool is_quoted = name.find_first_of("\"'") != name.npos;
-  const std::string_view line = trimmed(entry);
+  std::string_view line = trimmed(entry);
+  if (kind == "test") {
+    line.remove_prefix(line.find("test"));
+    take_word(line);
+    return "test " + std::string(line.substr(0, line.find(line.front(), 1) + 1));
+  }
   return is_quoted ? std::string(trimmed(line.substr(0, line.find_first_of("({\n"))))
                    : std::string(kind) + ' ' + std::string(name);
 }

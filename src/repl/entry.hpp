@@ -19,4 +19,7 @@ bool is_unfinished(std::string_view entry);
 /// "rule fuse_gelu", if the entry is a declaration.
 std::optional<std::string> declared_in(std::string_view entry);
 
+/// Whether what `declared_in` gave is a test.
+inline bool is_test(std::string_view declared) { return declared.starts_with("test "); }
+
 }  // namespace graft::repl

@@ -12,7 +12,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/terminal.hpp"
 
 namespace graft::repl {
 namespace {
@@ -131,7 +130,8 @@ unsigned char LineEditor::complete_word() {
     if (common.size() > found.typed) {
       el_insertstr(editor_, std::string(common.substr(found.typed)).c_str());
     } else if (found.words.size() > 1) {
-      cli::print_message(listing(found.words, common.size()));
+      std::fflush(stdout);
+      std::fputs(listing(found.words, common.size()).c_str(), stderr);
       return CC_REDISPLAY;
     }
     return CC_REFRESH;

@@ -1,5 +1,5 @@
 cli_sources += files(
-  'command.cpp',
+  'checking.cpp',
   'completion.cpp',
   'editing.cpp',
   'entry.cpp',

@@ -1,29 +1,32 @@
 #include "repl/rulebook.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 #include <graft/onnx.hpp>
 
-#include "cli/job.hpp"
-#include "cli/terminal.hpp"
 #include "compile/compile.hpp"
+#include "repl/entry.hpp"
 
 namespace graft::repl {
 
-Rulebook::Rulebook(cli::PackArguments arguments)
-    : arguments_(std::move(arguments)), options_(arguments_.options()) {
+Rulebook::Rulebook(Dialect dialect, PackSelection selection, const Console& console)
+    : dialect_(std::move(dialect)), selection_(std::move(selection)), console_(&console), options_(selection_.options()) {
   // A pack that is loaded later may have the params, and rules that call no extern still run.
   options_.allow_missing_externs = true;
   compile();
 }
 
+// Only ONNX has packs that are built in and compiled ahead.
+bool Rulebook::is_onnx() const { return !dialect_.library().images.empty(); }
+
 void Rulebook::compile() {
   std::vector<Diagnostic> errors;
   loaded_.clear();
-  for (const std::string& name : arguments_.names) {
+  for (const std::string& name : selection_.names) {
     try {
-      loaded_.push_back(Pack::load(onnx::dialect(), name, options_));
-      cli::report(loaded_.back().warnings());
+      loaded_.push_back(Pack::load(dialect_, name, options_));
+      console_->report(loaded_.back().warnings());
     } catch (const Error& error) {
       errors.insert(errors.end(), error.diagnostics().begin(), error.diagnostics().end());
     }
@@ -34,21 +37,24 @@ void Rulebook::compile() {
 
 void Rulebook::compile_typed() {
   const std::size_t warned = typed_ ? typed_->warnings().size() : 0;
-  typed_ = compile_beside(onnx::dialect(), typed_source(), arguments_.names, options_);
-  if (typed_->warnings().size() > warned) cli::report(typed_->warnings());
+  typed_ = compile_beside(dialect_, typed_source(), selection_.names, options_);
+  if (typed_->warnings().size() > warned) console_->report(typed_->warnings());
 }
 
-SourceFile Rulebook::typed_source() const {
+SourceFile Rulebook::typed_source(std::string_view test_key) const {
   SourceFile source{"<repl>"};
   for (const Definition& definition : definitions_) {
-    source.text += (source.text.empty() ? "" : "\n") + definition.text;
+    std::string text = definition.text;
+    if (!test_key.empty() && is_test(definition.key) && definition.key != test_key)
+      std::erase_if(text, [](char letter) { return letter != '\n'; });
+    source.text += (&definition == definitions_.data() ? "" : "\n") + text;
   }
   return source;
 }
 
 Pack Rulebook::load(std::string_view name) {
   Rulebook next = *this;
-  std::vector<std::string>& names = next.arguments_.names;
+  std::vector<std::string>& names = next.selection_.names;
   const auto position =
       static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
   if (position == names.size()) names.emplace_back(name);
@@ -77,8 +83,21 @@ bool Rulebook::define(const std::string& key, std::string_view text) {
 std::vector<Pack> Rulebook::packs() const {
   std::vector<Pack> packs = loaded_;
   if (typed_ && !typed_->program().stages.empty()) packs.push_back(*typed_);
-  if (packs.empty()) packs.push_back(Pack::load(onnx::dialect(), cli::default_pack, options_));
+  if (packs.empty() && is_onnx()) packs.push_back(Pack::load(dialect_, onnx::default_pack, options_));
   return packs;
+}
+
+Pack Rulebook::with_typed_tests(std::string_view key) const {
+  SourceFile source = typed_source(key);
+  std::vector<std::string> names = selection_.names;
+  if (names.empty() && is_onnx() && (!typed_ || typed_->program().stages.empty()))
+    names.emplace_back(onnx::default_pack);
+  for (const std::string& name : names) {
+    std::ostringstream path;
+    path << std::filesystem::absolute(name);  // with quotes and escapes
+    source.text += "\ninclude " + (std::filesystem::exists(name) ? path.str() : name);
+  }
+  return Pack::compile(dialect_, source, options_);
 }
 
 std::vector<std::string> Rulebook::rule_names() const {
@@ -101,12 +120,12 @@ std::vector<std::string> Rulebook::defined_names() const {
 
 Query Rulebook::query(std::string_view pattern) const {
   const SourceFile typed = typed_source();
-  return {onnx::dialect(), pattern, arguments_.names, options_, {&typed, 1}};
+  return {dialect_, pattern, selection_.names, options_, {&typed, 1}};
 }
 
 Pack Rulebook::expression(std::string_view text) const {
   const SourceFile typed = typed_source();
-  return compile_expression(onnx::dialect(), text, arguments_.names, options_, {&typed, 1});
+  return compile_expression(dialect_, text, selection_.names, options_, {&typed, 1});
 }
 
 }  // namespace graft::repl

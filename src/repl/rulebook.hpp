@@ -6,16 +6,20 @@
 #include <string_view>
 #include <vector>
 
+#include <graft/job.hpp>
 #include <graft/query.hpp>
 
-#include "cli/packs.hpp"
+#include "repl/console.hpp"
 
 namespace graft::repl {
 
 /// A change that does not compile throws, and changes nothing. Warnings are reported.
 class Rulebook {
  public:
-  explicit Rulebook(cli::PackArguments arguments);
+  Rulebook(Dialect dialect, PackSelection selection, const Console& console);
+
+  const Dialect& dialect() const { return dialect_; }
+  bool is_onnx() const;
 
   /// Adds a pack, or compiles it again in its place. Returns it.
   Pack load(std::string_view name);
@@ -25,6 +29,9 @@ class Rulebook {
 
   /// In the order in which they run: those loaded, then what was typed; with neither, the default.
   std::vector<Pack> packs() const;
+  const std::vector<Pack>& loaded() const { return loaded_; }
+  /// One pack with the rules of all of those, and with the typed tests or the one that `key` names.
+  Pack with_typed_tests(std::string_view key = {}) const;
   std::vector<std::string> rule_names() const;
   /// Of the patterns, functions and params that were typed.
   std::vector<std::string> defined_names() const;
@@ -35,11 +42,14 @@ class Rulebook {
   struct Definition {
     std::string key, text;
   };
-  SourceFile typed_source() const;
+  /// With `test_key`, the other tests are left blank.
+  SourceFile typed_source(std::string_view test_key = {}) const;
   void compile();
   void compile_typed();
 
-  cli::PackArguments arguments_;
+  Dialect dialect_;
+  PackSelection selection_;
+  const Console* console_;
   PackOptions options_;
   std::vector<Definition> definitions_;
   std::vector<Pack> loaded_;

@@ -8,8 +8,7 @@
 
 #include "base/report.hpp"
 #include "base/text.hpp"
-#include "cli/job.hpp"
-#include "cli/terminal.hpp"
+#include "driver/options.hpp"
 #include "explain/lookup.hpp"
 #include "explain/node_text.hpp"
 #include "explain/pattern_text.hpp"
@@ -43,6 +42,8 @@ std::span<const Session::Command> Session::commands() {
        "Write a pattern that matches there"},
       {":eval", "EXPR", other, &Session::evaluate,
        "Compute; it sees the last pattern's first match"},
+      {":test", "", other, &Session::test, "Run the tests that were typed or loaded"},
+      {":verify", "[RULE]", rule, &Session::verify, "Look for a counterexample to a rule"},
       {":dot", "FILE", file, &Session::draw, "Draw the last pattern's matches, for Graphviz"},
       {":save", "FILE", file, &Session::save, "Write the model"},
       {":more", "", other, &Session::more, "Print what the last result left out"},
@@ -52,8 +53,9 @@ std::span<const Session::Command> Session::commands() {
   return table;
 }
 
-Session::Session(cli::PackArguments packs, const std::atomic<bool>& interrupted)
-    : interrupted_(interrupted), colour_(cli::wants_colour(stdout)), rulebook_(std::move(packs)) {}
+Session::Session(const Dialect& dialect, HostFactory hosts, PackSelection packs,
+                 const Console& console)
+    : console_(console), hosts_(std::move(hosts)), rulebook_(dialect, std::move(packs), console) {}
 
 void Session::run(std::string_view entry) {
   entry = trimmed(entry);
@@ -66,6 +68,7 @@ void Session::run(std::string_view entry) {
   const std::optional<std::string> declared = declared_in(entry);
   if (!declared) return search(entry);
   const bool replaces = rulebook_.define(*declared, entry);
+  if (is_test(*declared)) return run_typed_test(*declared);
   if (bench_) bench_->cursor() = {};
   print(fmt::format("{} {}\n", replaces ? "replaced" : "defined", printable(*declared)));
 }
@@ -82,7 +85,7 @@ void Session::run_command(std::string_view line) {
   }
   if (fitting.size() > 1) throw Error(fmt::format("'{}' could be {}", word, listed(fitting, "or")));
   if (chosen == nullptr) {
-    const std::string near = cli::suggestion(word, names);
+    const std::string near = suggestion(word, names);
     throw Error(
         fmt::format("there is no command '{}'{}", word, near.empty() ? "; see :help" : near));
   }
@@ -96,10 +99,10 @@ void Session::run_command(std::string_view line) {
 
 void Session::print(const std::string& text) {
   const auto lines = static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
-  if (lines <= most_lines + most_lines / 4) return cli::print_result(text);
+  if (lines <= most_lines + most_lines / 4) return console_.print_result(text);
   std::size_t end = 0;
   for (std::size_t i = 0; i < most_lines; ++i) end = text.find('\n', end) + 1;
-  cli::print_result(text.substr(0, end) +
+  console_.print_result(text.substr(0, end) +
                     fmt::format("… and {} more lines; :more prints them\n", lines - most_lines));
   rest_ = [rest = text.substr(end)] { return rest; };
 }
@@ -109,9 +112,9 @@ void Session::more(std::string_view /*nothing*/) {
   const std::string text = std::exchange(rest_, nullptr)();
   // By lines, so that Ctrl-C can stop it.
   for (std::size_t at = 0; at < text.size();) {
-    check_cancel(&interrupted_);
+    check_cancel(&console_.interrupted);
     const std::size_t end = std::min(text.find('\n', at), text.size()) + 1;
-    cli::print_result(std::string_view(text).substr(at, end - at));
+    console_.print_result(std::string_view(text).substr(at, end - at));
     at = end;
   }
 }
@@ -119,13 +122,14 @@ void Session::more(std::string_view /*nothing*/) {
 void Session::help(std::string_view /*nothing*/) {
   std::string text =
       "Type a pattern, such as Softmax(x), to see its matches, or else its nearest miss.\n"
-      "Type a rule, pattern, fn, op, param or use to define it. Tab completes; Ctrl-C stops.\n\n";
+      "Type a rule, pattern, fn, op, param or use to define it, or a test to run it.\n"
+      "Tab completes; Ctrl-C stops.\n\n";
   for (const Command& command : commands()) {
     const std::string usage = fmt::format("{} {}", command.name, command.argument);
-    text += fmt::format("  {} {}\n", painted(Style::bold, fmt::format("{:22}", usage), colour_),
+    text += fmt::format("  {} {}\n", painted(Style::bold, fmt::format("{:22}", usage), console_.has_colour),
                         command.help);
   }
-  cli::print_result(text);
+  console_.print_result(text);
 }
 
 Workbench& Session::bench() {
@@ -146,17 +150,17 @@ NodeId Session::node(std::string_view name) {
 void Session::search(std::string_view pattern) {
   const Query query = rulebook_.query(pattern);
   onnx::Model& model = bench().model();
-  const Matches matches = find(query, model, {most_matches, &interrupted_});
+  const Matches matches = find(query, model, {most_matches, &console_.interrupted});
   last_pattern_ = pattern;
   if (matches.count == 0) {
     return print(
-        render(graft::explain(query, model, {.limit = 1, .cancel = &interrupted_}), colour_));
+        render(graft::explain(query, model, {.limit = 1, .cancel = &console_.interrupted}), console_.has_colour));
   }
-  print(render(matches, model, colour_));
+  print(render(matches, model, console_.has_colour));
   if (matches.found.size() == matches.count) return;
   rest_ = [this, query] {
-    return render(find(query, bench().model(), {.cancel = &interrupted_}), bench().model(),
-                  colour_);
+    return render(find(query, bench().model(), {.cancel = &console_.interrupted}), bench().model(),
+                  console_.has_colour);
   };
 }
 
@@ -168,7 +172,7 @@ void Session::list_rules(std::string_view /*nothing*/) {
     for (const Stage& stage : program.stages) {
       const std::string name =
           stage.name.count > 0 ? fmt::format(", stage {}", program[stage.name]) : "";
-      text += painted(Style::bold, printable(pack.name()) + name, colour_) + ": " +
+      text += painted(Style::bold, printable(pack.name()) + name, console_.has_colour) + ": " +
               counted(stage.rules.count, "rule");
       std::size_t column = width;
       for (const std::uint32_t index : part(program.indices, stage.rules)) {
@@ -188,26 +192,26 @@ void Session::list_rules(std::string_view /*nothing*/) {
 
 void Session::explain(std::string_view arguments) {
   const std::string_view rule = take_word(arguments);
-  ExplainOptions options{.cancel = &interrupted_};
+  ExplainOptions options{.cancel = &console_.interrupted};
   if (!arguments.empty()) options.at = arguments;
   const auto tell = [this, packs = rulebook_.packs(),
                      name = std::string(rule)](const ExplainOptions& how) {
     return graft::explain(packs, name, bench().model(), how);
   };
   const Explanation explanation = tell(options);
-  print(render(explanation, colour_));
+  print(render(explanation, console_.has_colour));
   if (explanation.misses.size() == explanation.kinds) return;
   options.limit = explanation.kinds;
-  rest_ = [this, tell, options] { return render(tell(options), colour_); };
+  rest_ = [this, tell, options] { return render(tell(options), console_.has_colour); };
 }
 
 void Session::why(std::string_view name) {
-  print(bench().recorder().provenance().why(name, colour_));
+  print(bench().recorder().provenance().why(name, console_.has_colour));
 }
 
 void Session::show(std::string_view name) {
-  print(name.empty() ? summarize(onnx::dialect(), bench().model())
-                     : node_details(onnx::dialect(), bench().model(), node(name), colour_));
+  print(name.empty() ? summarize(rulebook_.dialect(), bench().model())
+                     : node_details(rulebook_.dialect(), bench().model(), node(name), console_.has_colour));
 }
 
 void Session::write_pattern(std::string_view arguments) {
@@ -222,7 +226,7 @@ void Session::write_pattern(std::string_view arguments) {
     }
     if (depth < 1) throw Error("DEPTH counts levels of nodes, from 1 up");
   }
-  cli::print_result(pattern_for(onnx::dialect(), bench().model(), node(arguments), depth) + '\n');
+  console_.print_result(pattern_for(rulebook_.dialect(), bench().model(), node(arguments), depth) + '\n');
 }
 
 void Session::evaluate(std::string_view text) {
@@ -233,16 +237,16 @@ void Session::evaluate(std::string_view text) {
     if (last_pattern_.empty()) throw;
   }
   if (alone) {
-    onnx::Model nothing = onnx::Model::empty();
-    onnx::Model& model = bench_ ? bench_->model() : nothing;
-    return print(expression_value(*alone, model, cli::print_rule_output) + '\n');
+    const std::unique_ptr<Host> nothing = hosts_(0);
+    Host& model = bench_ ? bench_->model() : *nothing;
+    return print(expression_value(*alone, model, console_.print_rule_output) + '\n');
   }
   // The expression is computed at the first match alone.
-  const Matches matches = find(rulebook_.query(last_pattern_), bench().model(), {1, &interrupted_});
+  const Matches matches = find(rulebook_.query(last_pattern_), bench().model(), {1, &console_.interrupted});
   const std::string name = "evaluated";
   const Query query = rulebook_.query(fmt::format("{}\nlet {} = {}", last_pattern_, name, text));
   if (matches.found.empty()) throw Error("the last pattern has no match that would give its names");
-  FindOptions options{.cancel = &interrupted_, .root = matches.found[0].root};
+  FindOptions options{.cancel = &console_.interrupted, .root = matches.found[0].root};
   std::string value = "unknown";
   for (const Found& found : find(query, bench().model(), options).found) {
     for (const Binding& binding : found.bindings) {
@@ -255,10 +259,10 @@ void Session::evaluate(std::string_view text) {
 void Session::draw(std::string_view path) {
   if (last_pattern_.empty())
     throw Error(":dot draws the matches of the last pattern; type one first");
-  cli::require_own_place(":dot", path, bench().path(), {});
+  onnx::require_own_place(":dot", path, bench().path(), {});
   onnx::Model& model = bench().model();
   const Matches matches =
-      find(rulebook_.query(last_pattern_), model, {most_pictures, &interrupted_});
+      find(rulebook_.query(last_pattern_), model, {most_pictures, &console_.interrupted});
   if (matches.count == 0) throw Error("the last pattern has no match to draw");
   onnx::SideFile file(path);
   file.write(to_dot(matches, model));

@@ -1,7 +1,7 @@
-// What the REPL does with each entry. Results go to standard output.
+// What the REPL does with each entry.
 #pragma once
 
-#include <atomic>
+#include <graft/check.hpp>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,7 +25,8 @@ class Session {
   };
   static std::span<const Command> commands();
 
-  Session(cli::PackArguments packs, const std::atomic<bool>& interrupted);
+  /// `hosts` are those of the dialect, for tests.
+  Session(const Dialect& dialect, HostFactory hosts, PackSelection packs, const Console& console);
 
   /// A command, a definition or a pattern. Throws what the user should be told.
   void run(std::string_view entry);
@@ -39,6 +40,7 @@ class Session {
  private:
   void run_command(std::string_view line);
   void search(std::string_view pattern);
+  void run_typed_test(std::string_view key);
 
   void load(std::string_view name);
   void reload(std::string_view);
@@ -52,6 +54,8 @@ class Session {
   void show(std::string_view name);
   void write_pattern(std::string_view arguments);
   void evaluate(std::string_view text);
+  void test(std::string_view);
+  void verify(std::string_view name);
   void draw(std::string_view path);
   void save(std::string_view path);
   void more(std::string_view);
@@ -65,8 +69,8 @@ class Session {
   /// Prints it, cut if it is long.
   void print(const std::string& text);
 
-  const std::atomic<bool>& interrupted_;
-  bool colour_;
+  const Console& console_;
+  HostFactory hosts_;
   Rulebook rulebook_;
   std::unique_ptr<Workbench> bench_;
   std::string last_pattern_;

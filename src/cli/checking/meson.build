@@ -2,6 +2,7 @@ cli_sources += files(
   'check.cpp',
   'dialect.cpp',
   'diff.cpp',
+  'repl.cpp',
   'test.cpp',
   'verify.cpp',
 )

@@ -7,13 +7,18 @@
 #include <cstdio>
 #include <utility>
 
+#include "cli/checking/dialect.hpp"
+#include "cli/packs.hpp"
+#include "cli/signals.hpp"
 #include "cli/terminal.hpp"
 #include "repl/entry.hpp"
 #include "repl/line_editor.hpp"
 #include "repl/session.hpp"
 
-namespace graft::repl {
+namespace graft::cli {
 namespace {
+
+using namespace repl;
 
 std::atomic<bool> interrupted = false;
 
@@ -32,26 +37,27 @@ std::optional<std::string> read_piped_line() {
   return line.starts_with(byte_order_mark) ? line.substr(byte_order_mark.size()) : line;
 }
 
-class Repl final : public cli::Command {
+class Repl final : public Command {
  public:
-  cli::Parameters parameters() override {
-    cli::Parameters parameters{{"MODEL", &input_, "An ONNX file to open"}};
+  Parameters parameters() override {
+    Parameters parameters{{"MODEL", &input_, "An ONNX file to open"}};
     pack_arguments_.add_options(parameters, "Load these packs (default: std.cleanup)");
+    dialect_.add_option(parameters);
     return parameters;
   }
 
-  cli::Exit run() override {
-    session_ = std::make_unique<Session>(pack_arguments_, interrupted);
+  Exit run() override {
+    session_ = std::make_unique<Session>(dialect_.load(), dialect_.hosts(), pack_arguments_, console_);
     if (input_) session_->open(*input_);
     if (isatty(STDIN_FILENO) == 0) {
       read_entries(nullptr);
-      return has_failed_ ? cli::Exit::fault : cli::Exit::done;
+      return has_failed_ ? Exit::fault : Exit::done;
     }
     catch_interrupts();
-    cli::print_message("Type a pattern, a definition or :help.\n");
+    print_message("Type a pattern, a definition or :help.\n");
     LineEditor editor([this](std::string_view line) { return complete(*session_, line); });
     read_entries(&editor);
-    return cli::Exit::done;
+    return Exit::done;
   }
 
  private:
@@ -67,7 +73,7 @@ class Repl final : public cli::Command {
       const std::optional<std::string> line =
           editor != nullptr ? editor->read(entry.empty() ? "graft> " : "  ...> ")
                             : read_piped_line();
-      if (!line && editor != nullptr) cli::print_message("\n");
+      if (!line && editor != nullptr) print_message("\n");
       if (interrupted) {
         entry.clear();
         continue;
@@ -87,26 +93,33 @@ class Repl final : public cli::Command {
       if (interrupted) std::clearerr(stdout);
       return;
     } catch (const Error& error) {
-      if (interrupted) cli::print_message("\n");
-      cli::report(error.diagnostics());
+      if (interrupted) print_message("\n");
+      report(error.diagnostics());
     } catch (const std::bad_alloc&) {
-      cli::report(Diagnostic::Severity::error, "out of memory");
+      report(Diagnostic::Severity::error, "out of memory");
     } catch (const std::exception& error) {
-      cli::report(Diagnostic::Severity::error, error.what());
+      report(Diagnostic::Severity::error, error.what());
     }
     if (interrupted) std::clearerr(stdout);
     has_failed_ = true;
   }
 
   std::optional<std::string> input_;
-  cli::PackArguments pack_arguments_;
+  PackArguments pack_arguments_;
+  DialectArgument dialect_;
+  const Console console_{print_result, print_rule_output,
+                         [](std::span<const Diagnostic> found) { report(found); },
+                         [](const std::function<void()>& action) {
+                           const DeferredSignals deferred;
+                           action();
+                         },
+                         interrupted, wants_colour(stdout)};
   std::unique_ptr<Session> session_;
   bool has_failed_ = false;
 };
 
 }  // namespace
-}  // namespace graft::repl
 
-std::unique_ptr<graft::cli::Command> graft::cli::repl_command() {
-  return std::make_unique<repl::Repl>();
-}
+std::unique_ptr<Command> repl_command() { return std::make_unique<Repl>(); }
+
+}  // namespace graft::cli
