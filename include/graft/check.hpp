@@ -80,7 +80,8 @@ struct Verdict {
 
 /// Builds graphs that the rule matches, applies it alone, and compares values. The same arguments
 /// give the same verdict. Throws Error if the pack has no such rule.
-Verdict verify(const Pack& pack, std::string_view rule, const HostFactory& make_host, const VerifyOptions& options = {});
+Verdict verify(const Pack& pack, std::string_view rule, const HostFactory& make_host,
+               const VerifyOptions& options = {});
 
 std::string render(const Verdict& verdict, bool colour = false);
 std::string to_json(std::span<const Verdict> verdicts);

@@ -7,6 +7,7 @@
 #include "check/rounding.hpp"
 #include "check/samples.hpp"
 #include "interp/convert.hpp"
+#include "interp/infer.hpp"
 #include "provenance/words.hpp"
 
 namespace graft::check {
@@ -23,6 +24,15 @@ bool is_empty_or_not_finite(const Tensor& tensor) {
     if (!std::isfinite(tensor.real(i))) return true;
   }
   return tensor.size() == 0;
+}
+
+bool contradicts(const Tensor& tensor, const ValueType& type) {
+  const auto fits = [](std::int64_t number, Dim size) {
+    return !size.is_fixed() || size == number;
+  };
+  return tensor && type.kind == ValueType::Kind::tensor && type.shape &&
+         !std::equal(tensor.shape().begin(), tensor.shape().end(), type.shape.begin(),
+                     type.shape.end(), fits);
 }
 
 std::string kind_of(const Graph& graph, NodeId node, std::span<const Tensor> operands) {
@@ -105,17 +115,21 @@ class Evaluator::Runner final : public Computation {
     const Tensor* constant = graph_.constant(value);
     if (constant == nullptr) return held(value).tensor;
     own_type(value) = constant->dtype();
-    return leaf(*constant, true);
+    return leaf(*constant, precision_.original != nullptr && !is_in(*precision_.original, value));
+  }
+  bool is_in(const Graph& other, ValueId constant) const {
+    const Tensor* twin =
+        index_of(constant) < other.value_count() ? other.constant(constant) : nullptr;
+    return twin != nullptr && identical(*twin, *graph_.constant(constant));
   }
 
-  Tensor leaf(const Tensor& tensor, bool is_constant) const {
+  Tensor leaf(const Tensor& tensor, bool is_folded) const {
     if (!precision_.is_wide || !is_real(tensor.dtype())) return tensor;
     if (precision_.noise == 0 || tensor.is_sequence()) return converted(tensor, DType::f64);
     Tensor wide = Tensor::allocate(DType::f64, tensor.shape());
     for (std::int64_t i = 0; i < tensor.size(); ++i) {
       const double number = tensor.real(i);
-      const bool is_exact = is_round(number) && !(is_constant && precision_.is_inexact &&
-                                                  precision_.is_inexact(number));
+      const bool is_exact = is_round(number) && !is_folded;
       wide.writable<double>()[i] =
           is_exact ? number : nudged(number, tensor.dtype(), precision_.noise);
     }
@@ -160,8 +174,8 @@ class Evaluator::Runner final : public Computation {
     for (std::uint32_t i = 0; i < results.size(); ++i) {
       if (!results[i]) continue;
       const DType type = own_type(graph_.result(node, i));
-      results[i] = converted(narrows(node, type) ? converted(results[i], type) : results[i],
-                             DType::f64);
+      results[i] =
+          converted(narrows(node, type) ? converted(results[i], type) : results[i], DType::f64);
       if (precision_.noise != 0) results[i] = rounded_at_random(results[i], type, precision_.noise);
     }
     return true;
@@ -180,6 +194,9 @@ class Evaluator::Runner final : public Computation {
 
   bool compute_plainly(NodeId node, const Tensors& operands, Tensors& results) {
     if (!call(node, operands, results, false)) return stand_in(node, operands, results);
+    for (std::uint32_t i = 0; owner_.options.checks_types && i < results.size(); ++i) {
+      if (contradicts(results[i], graph_.type(graph_.result(node, i)))) return false;
+    }
     if (owner_.on_computed) owner_.on_computed(kind_of(graph_, node, view(operands)));
     return true;
   }
@@ -305,13 +322,15 @@ bool compute_node(Context& context, NodeId node, std::span<const Tensor> operand
   return NodeCall(context, node, operands).compute(computation, results);
 }
 
-EvaluatorOptions small_graph() { return {limits::arithmetic_steps, limits::scratch_bytes}; }
+EvaluatorOptions small_graph() { return {limits::arithmetic_steps, limits::scratch_bytes, true}; }
 
 Evaluator::Evaluator(const Pack& pack, Host& host, const EvaluatorOptions& options)
     : options(options),
       host_(host),
       start_(host.graph().mark()),
-      context_(std::make_unique<Context>(pack, host)) {}
+      context_(std::make_unique<Context>(pack, host)) {
+  if (options.checks_types) infer_types(pack, host);
+}
 
 Evaluator::~Evaluator() { host_.graph().roll_back(start_); }
 

@@ -32,8 +32,8 @@ struct Precision {
   bool is_wide = false;
   /// Unless it is 0, the seed with which a wide run errs as a run in the graph's own types might.
   std::uint64_t noise = 0;
-  /// Whether a round number among the constants may still be the result of rounding.
-  std::function<bool(double)> is_inexact;
+  /// If set, even a round number may have been rounded, in a constant that this graph lacks.
+  const Graph* original = nullptr;
 };
 
 /// The node at which a run could not go on.
@@ -66,6 +66,9 @@ struct EvaluatorOptions {
   /// For one run.
   std::uint64_t step_limit;
   std::size_t byte_limit;
+  /// A node whose result contradicts its inferred type stalls. Definitions accept more than their
+  /// operators do, and this tells most invalid nodes from valid ones.
+  bool checks_types = false;
   /// Goes on with seeded results where a node cannot be computed.
   bool stands_in = false;
   const std::atomic<bool>* cancel = nullptr;

@@ -12,7 +12,10 @@ namespace {
 
 // An f64 has no wider type to be computed in, so its last digits count as noise.
 double unit_in_last_place(double number, DType type) {
-  const int digits = type == DType::f16 ? 11 : type == DType::bf16 ? 8 : type == DType::f32 ? 24 : 44;
+  const int digits = type == DType::f16    ? 11
+                     : type == DType::bf16 ? 8
+                     : type == DType::f32  ? 24
+                                           : 44;
   const int lowest = type == DType::f16 ? -14 : type == DType::f64 ? -1000 : -126;
   return std::ldexp(1.0, std::max(std::ilogb(number), lowest) - (digits - 1));
 }
@@ -32,7 +35,8 @@ double neighbour(double number, DType type, std::uint64_t seed) {
 }  // namespace
 
 Tensor converted(const Tensor& tensor, DType type) {
-  if (!tensor || !is_real(tensor.dtype()) || !is_real(type) || tensor.dtype() == type) return tensor;
+  if (!tensor || !is_real(tensor.dtype()) || !is_real(type) || tensor.dtype() == type)
+    return tensor;
   if (tensor.is_sequence()) {
     std::vector<Tensor> items;
     for (const Tensor& item : tensor.items()) items.push_back(converted(item, type));

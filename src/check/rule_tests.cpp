@@ -104,7 +104,8 @@ void run_checked(const Pack& pack, const Test& test, const HostFactory& make_hos
     outcome.fired.push_back(firings.rule);
     caveats.add(pack, firings.rule);
   }
-  outcome.caveats = test.is_structure_only ? std::vector<std::string>{"structure only"} : caveats.sentences();
+  outcome.caveats =
+      test.is_structure_only ? std::vector<std::string>{"structure only"} : caveats.sentences();
   infer_types(pack, *host);
   context.begin(main_region);
   std::optional<Diagnostic> failure =
@@ -131,7 +132,8 @@ TestOutcome run_test(const Pack& pack, std::size_t index, const HostFactory& mak
   const Test& test = program.tests[index];
   TestOutcome outcome{std::string(program[test.name])};
   try {
-    run_checked(with_stubs(pack, test), test, make_host, {.print = print, .outlines = false}, outcome);
+    run_checked(with_stubs(pack, test), test, make_host, {.print = print, .outlines = false},
+                outcome);
   } catch (const Error& error) {
     for (Diagnostic diagnostic : error.diagnostics()) {
       diagnostic.notes.push_back(

@@ -41,7 +41,8 @@ Items items_of(std::span<const Tensor> outputs) {
   Items items;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i]) continue;
-    for (const Tensor& tensor : outputs[i].is_sequence() ? outputs[i].items() : outputs.subspan(i, 1))
+    for (const Tensor& tensor :
+         outputs[i].is_sequence() ? outputs[i].items() : outputs.subspan(i, 1))
       items.push_back({i, tensor});
   }
   return items;
@@ -137,21 +138,17 @@ Difference difference_at(const Items& before, const Items& after, const Suspect&
   std::int64_t rest = suspect.index;
   for (std::size_t axis = place.size(); axis-- > 0; rest /= a.shape()[axis])
     place[axis] = rest % a.shape()[axis];
-  difference.text = fmt::format(
-      "{} was {}, and is now {}",
-      place.empty() ? "it" : fmt::format("element [{}]", fmt::join(place, ", ")),
-      element_text(a, suspect.index), element_text(b, suspect.index));
+  difference.text =
+      fmt::format("{} was {}, and is now {}",
+                  place.empty() ? "it" : fmt::format("element [{}]", fmt::join(place, ", ")),
+                  element_text(a, suspect.index), element_text(b, suspect.index));
   return difference;
 }
 
-// A round number in a folded constant may be rounded, if it was folded from ones that are not round.
-std::function<bool(double)> inexact_after(const Graph& original) {
+bool has_only_round_constants(const Graph& graph) {
   std::vector<double> numbers;
-  add_landmarks(original, numbers);
-  if (std::all_of(numbers.begin(), numbers.end(), is_round)) return {};
-  return [numbers](double number) {
-    return !std::binary_search(numbers.begin(), numbers.end(), number);
-  };
+  add_landmarks(graph, numbers);
+  return std::all_of(numbers.begin(), numbers.end(), is_round);
 }
 
 void add_elements(const Tensor& tensor, std::size_t axis, std::int64_t& next, std::int64_t most,
@@ -266,10 +263,11 @@ std::optional<Difference> Comparer::difference(std::span<const Tensor> inputs, c
     return suspect.unexplained <= margin * (suspect.noise[0] + suspect.noise[1]);
   };
   std::erase_if(suspects, is_explained);
-  const auto is_inexact = inexact_after(before.host().graph());
+  const Graph* original = &before.host().graph();
+  if (has_only_round_constants(*original)) original = nullptr;
   for (std::uint64_t seed = 1; seed <= most_runs && !suspects.empty(); ++seed) {
     for (const int side : {0, 1}) {
-      const Items noisy = run(side, {true, seed, side == 0 ? nullptr : is_inexact});
+      const Items noisy = run(side, {true, seed, side == 0 ? nullptr : original});
       if (!same_shapes(noisy, wide[side])) continue;
       for (Suspect& suspect : suspects) {
         suspect.noise[side] = std::max(

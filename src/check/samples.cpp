@@ -83,7 +83,7 @@ Tensor Sampler::tensor(DType type, Tensor::Shape shape, Spread spread) {
 
 double Sampler::near_landmark(double greatest) {
   const double mark = random_.pick(landmarks);
-  const double around[] = {mark,     mark,     mark,       -mark,       mark + 1,     mark - 1,
+  const double around[] = {mark,     mark,     mark,       -mark,       mark + 1,    mark - 1,
                            2 * mark, mark / 2, mark + 0.5, mark * 1.01, mark * 0.99, 1 / mark};
   const double number = random_.pick(around);
   return std::abs(number) <= greatest ? number : 1;

@@ -69,7 +69,8 @@ std::vector<ValueId> TestGraph::build(Slice expressions, bool computes, Plan& pl
     }
     if (is_known) {
       // What writes belongs to the graph whether or not anything uses it.
-      for (auto i = static_cast<std::uint32_t>(context_.start.nodes); i < context_.graph.node_count(); ++i) {
+      for (auto i = static_cast<std::uint32_t>(context_.start.nodes);
+           i < context_.graph.node_count(); ++i) {
         const Node& node = context_.graph[NodeId{i}];
         if (node.op != OpId::none && node.region == main_region &&
             (node.result_count == 0 || context_.operators.of(NodeId{i}).has(Trait::writes))) {

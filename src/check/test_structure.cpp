@@ -34,9 +34,11 @@ class Comparison {
     }
     const auto same_write = [&](NodeId a, NodeId b) {
       if (graph_[a].op != graph_[b].op) return false;
-      return graph_[a].result_count > 0 ? same(graph_.result(a), graph_.result(b)) : same_node(a, b);
+      return graph_[a].result_count > 0 ? same(graph_.result(a), graph_.result(b))
+                                        : same_node(a, b);
     };
-    return std::equal(writes[0].begin(), writes[0].end(), writes[1].begin(), writes[1].end(), same_write) &&
+    return std::equal(writes[0].begin(), writes[0].end(), writes[1].begin(), writes[1].end(),
+                      same_write) &&
            std::all_of(twins_.begin(), twins_.end(), [&](const auto& twins) {
              return writes_before[twins.first] == writes_before[twins.second];
            });

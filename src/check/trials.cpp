@@ -9,15 +9,16 @@ namespace graft::check {
 namespace {
 
 using enum Spread;
-constexpr Spread every_spread[] = {ordinary, ties, near,     extreme, positive, indices,
-                                 tiny,     large, negative, zeros,   near,     extreme};
+constexpr Spread every_spread[] = {ordinary, ties,  near,     extreme, positive, indices,
+                                   tiny,     large, negative, zeros,   near,     extreme};
 constexpr Spread mild_spreads[] = {ordinary, positive, indices, negative};
 
 // The first trials give all inputs one spread, and the later ones mix spreads. Half of those keep
 // integers small, so that the floats beside an index get their turn too.
 Spread spread_for(int trial, DType type, std::span<const Spread> spreads, Random& random) {
   if (trial < 2 * std::ssize(spreads)) return spreads[trial % spreads.size()];
-  if (category(type) == Category::integer && trial % 2 == 0) return trial % 4 == 0 ? indices : zeros;
+  if (category(type) == Category::integer && trial % 2 == 0)
+    return trial % 4 == 0 ? indices : zeros;
   return random.pick(spreads);
 }
 
@@ -35,7 +36,8 @@ TrialResults run_trials(const Comparer& comparer, int first, int stride) {
   add_landmarks(graph, landmarks);
   add_landmarks(comparer.after.host().graph(), landmarks);
   const bool is_mild = comparer.leeway.is_lossy || comparer.leeway.changes;
-  const std::span<const Spread> spreads = is_mild ? std::span<const Spread>(mild_spreads) : every_spread;
+  const std::span<const Spread> spreads =
+      is_mild ? std::span<const Spread>(mild_spreads) : every_spread;
   TrialResults results;
   for (int trial = first; trial < trial_count; trial += stride) {
     Random random(mix(trial, 0));

@@ -51,7 +51,8 @@ void Session::verify(std::string_view name) {
     console_.print_result(render(verdict, console_.has_colour));
     wrong += verdict.kind == Verdict::Kind::wrong ? 1 : 0;
   }
-  if (wrong > 0) throw Error(fmt::format("{} {} wrong", wrong, wrong == 1 ? "rule is" : "rules are"));
+  if (wrong > 0)
+    throw Error(fmt::format("{} {} wrong", wrong, wrong == 1 ? "rule is" : "rules are"));
 }
 
 }  // namespace graft::repl

@@ -32,8 +32,9 @@ Words files(std::string_view typed) {
 
 Words language_words(const Session& session) {
   Words words = session.rulebook().defined_names();
-  for (const char* word : {"rule", "pattern", "match", "where", "rewrite", "priority", "const",
-                           "shared", "exact", "scalar", "splat", "approx", "test", "given", "input", "expect"}) {
+  for (const char* word :
+       {"rule", "pattern", "match", "where", "rewrite", "priority", "const", "shared", "exact",
+        "scalar", "splat", "approx", "test", "given", "input", "expect"}) {
     words.emplace_back(word);
   }
   for (const BuiltinSignature& builtin : builtin_signatures) words.emplace_back(builtin.name);

@@ -46,7 +46,8 @@ class Narrator final : public Observer {
 }  // namespace
 
 void Session::open(std::string_view path) {
-  if (!rulebook_.is_onnx()) throw Error("with --dialect no model can be opened; type tests instead");
+  if (!rulebook_.is_onnx())
+    throw Error("with --dialect no model can be opened; type tests instead");
   bench_ = std::make_unique<Workbench>(path);
   print(fmt::format("opened {}: {}\n", printable(path),
                     counted(count_nodes(bench_->model()), "node")));
@@ -135,14 +136,16 @@ void Session::step(std::string_view name) {
   });
   if (!has_fired) return print("nothing fires\n");
   print(painted(Style::bold, narrator.rule, console_.has_colour) + narrator.place + '\n' +
-        difference(rulebook_.dialect(), *bench().before_last_change(), bench().model(), console_.has_colour));
+        difference(rulebook_.dialect(), *bench().before_last_change(), bench().model(),
+                   console_.has_colour));
 }
 
 void Session::diff(std::string_view extent) {
   if (!extent.empty() && extent != "all") throw Error(":diff takes 'all', or nothing");
   onnx::Model* before = extent.empty() ? bench().before_last_change() : &bench().as_opened();
-  const std::string text =
-      before != nullptr ? difference(rulebook_.dialect(), *before, bench().model(), console_.has_colour) : "";
+  const std::string text = before != nullptr ? difference(rulebook_.dialect(), *before,
+                                                          bench().model(), console_.has_colour)
+                                             : "";
   print(text.empty() ? "no change\n" : text);
 }
 

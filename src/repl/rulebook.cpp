@@ -11,7 +11,10 @@
 namespace graft::repl {
 
 Rulebook::Rulebook(Dialect dialect, PackSelection selection, const Console& console)
-    : dialect_(std::move(dialect)), selection_(std::move(selection)), console_(&console), options_(selection_.options()) {
+    : dialect_(std::move(dialect)),
+      selection_(std::move(selection)),
+      console_(&console),
+      options_(selection_.options()) {
   // A pack that is loaded later may have the params, and rules that call no extern still run.
   options_.allow_missing_externs = true;
   compile();
@@ -83,7 +86,8 @@ bool Rulebook::define(const std::string& key, std::string_view text) {
 std::vector<Pack> Rulebook::packs() const {
   std::vector<Pack> packs = loaded_;
   if (typed_ && !typed_->program().stages.empty()) packs.push_back(*typed_);
-  if (packs.empty() && is_onnx()) packs.push_back(Pack::load(dialect_, onnx::default_pack, options_));
+  if (packs.empty() && is_onnx())
+    packs.push_back(Pack::load(dialect_, onnx::default_pack, options_));
   return packs;
 }
 

@@ -102,8 +102,9 @@ void Session::print(const std::string& text) {
   if (lines <= most_lines + most_lines / 4) return console_.print_result(text);
   std::size_t end = 0;
   for (std::size_t i = 0; i < most_lines; ++i) end = text.find('\n', end) + 1;
-  console_.print_result(text.substr(0, end) +
-                    fmt::format("… and {} more lines; :more prints them\n", lines - most_lines));
+  console_.print_result(
+      text.substr(0, end) +
+      fmt::format("… and {} more lines; :more prints them\n", lines - most_lines));
   rest_ = [rest = text.substr(end)] { return rest; };
 }
 
@@ -126,7 +127,8 @@ void Session::help(std::string_view /*nothing*/) {
       "Tab completes; Ctrl-C stops.\n\n";
   for (const Command& command : commands()) {
     const std::string usage = fmt::format("{} {}", command.name, command.argument);
-    text += fmt::format("  {} {}\n", painted(Style::bold, fmt::format("{:22}", usage), console_.has_colour),
+    text += fmt::format("  {} {}\n",
+                        painted(Style::bold, fmt::format("{:22}", usage), console_.has_colour),
                         command.help);
   }
   console_.print_result(text);
@@ -153,8 +155,8 @@ void Session::search(std::string_view pattern) {
   const Matches matches = find(query, model, {most_matches, &console_.interrupted});
   last_pattern_ = pattern;
   if (matches.count == 0) {
-    return print(
-        render(graft::explain(query, model, {.limit = 1, .cancel = &console_.interrupted}), console_.has_colour));
+    return print(render(graft::explain(query, model, {.limit = 1, .cancel = &console_.interrupted}),
+                        console_.has_colour));
   }
   print(render(matches, model, console_.has_colour));
   if (matches.found.size() == matches.count) return;
@@ -210,8 +212,9 @@ void Session::why(std::string_view name) {
 }
 
 void Session::show(std::string_view name) {
-  print(name.empty() ? summarize(rulebook_.dialect(), bench().model())
-                     : node_details(rulebook_.dialect(), bench().model(), node(name), console_.has_colour));
+  print(name.empty()
+            ? summarize(rulebook_.dialect(), bench().model())
+            : node_details(rulebook_.dialect(), bench().model(), node(name), console_.has_colour));
 }
 
 void Session::write_pattern(std::string_view arguments) {
@@ -226,7 +229,8 @@ void Session::write_pattern(std::string_view arguments) {
     }
     if (depth < 1) throw Error("DEPTH counts levels of nodes, from 1 up");
   }
-  console_.print_result(pattern_for(rulebook_.dialect(), bench().model(), node(arguments), depth) + '\n');
+  console_.print_result(pattern_for(rulebook_.dialect(), bench().model(), node(arguments), depth) +
+                        '\n');
 }
 
 void Session::evaluate(std::string_view text) {
@@ -242,7 +246,8 @@ void Session::evaluate(std::string_view text) {
     return print(expression_value(*alone, model, console_.print_rule_output) + '\n');
   }
   // The expression is computed at the first match alone.
-  const Matches matches = find(rulebook_.query(last_pattern_), bench().model(), {1, &console_.interrupted});
+  const Matches matches =
+      find(rulebook_.query(last_pattern_), bench().model(), {1, &console_.interrupted});
   const std::string name = "evaluated";
   const Query query = rulebook_.query(fmt::format("{}\nlet {} = {}", last_pattern_, name, text));
   if (matches.found.empty()) throw Error("the last pattern has no match that would give its names");

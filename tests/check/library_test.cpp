@@ -58,8 +58,8 @@ TEST_CASE("a verification can be cancelled") {
 }
 
 TEST_CASE("the caller's runtime decides whether a rewrite is at fault") {
-  const Pack pack = Pack::compile(
-      onnx::dialect(), {"pack.rule", "rule as_max { match Relu(x) rewrite Max(x, 0) }"});
+  const Pack pack = Pack::compile(onnx::dialect(),
+                                  {"pack.rule", "rule as_max { match Relu(x) rewrite Max(x, 0) }"});
   const Replay replay = [&](std::uint64_t count, Observer* observer) {
     auto model = std::make_unique<onnx::Model>(small_model());
     RunOptions options{.max_rewrites = count};
@@ -76,6 +76,7 @@ TEST_CASE("the caller's runtime decides whether a rewrite is at fault") {
     const std::int64_t constants[] = {std::ssize(model.graph()[RegionId{0}].constants)};
     return std::vector{Tensor::integers(constants)};
   };
-  CHECK_THROWS_WITH(check_rewrites({&pack, 1}, before, after, run, replay, {.runtime = miscounting}),
-                    doctest::Contains("'as_max' at"));
+  CHECK_THROWS_WITH(
+      check_rewrites({&pack, 1}, before, after, run, replay, {.runtime = miscounting}),
+      doctest::Contains("'as_max' at"));
 }

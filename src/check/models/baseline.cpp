@@ -27,7 +27,8 @@ Host& with_types(const Pack& pack, Host& model) {
 }
 
 EvaluatorOptions whole_model(const CheckOptions& options) {
-  return {steps_per_run, std::size_t{16} << 30, false, options.cancel};
+  return {
+      .step_limit = steps_per_run, .byte_limit = std::size_t{16} << 30, .cancel = options.cancel};
 }
 
 // Where each of `wanted` stands in `among`, by name; empty if the names are not the same.
@@ -75,7 +76,8 @@ void Baseline::add_trials(const Feed& feed, std::size_t wanted) {
       Trial trial{model_inputs(model_, feed, guess)};
       try {
         trial.run = run(evaluator_, trial.inputs);
-        const auto nan = std::find_if(trial.run.outputs.begin(), trial.run.outputs.end(), is_all_nan);
+        const auto nan =
+            std::find_if(trial.run.outputs.begin(), trial.run.outputs.end(), is_all_nan);
         if (nan != trial.run.outputs.end())
           throw Error(value_label(trial.run, nan - trial.run.outputs.begin()) + " is all NaN");
         trials_.push_back(std::move(trial));
@@ -198,7 +200,8 @@ std::string Baseline::inputs_text(std::size_t trial) const {
     parts.push_back(ticked(model_.value_name(inputs[i])) + ": " +
                     type_text(trials_[trial].inputs[i]));
   }
-  if (inputs.size() > most_inputs) parts.push_back(fmt::format("{} more", inputs.size() - most_inputs));
+  if (inputs.size() > most_inputs)
+    parts.push_back(fmt::format("{} more", inputs.size() - most_inputs));
   return fmt::format("{} ({})",
                      options_.feeds.empty() ? "seeded inputs" : fmt::format("feed {}", trial + 1),
                      fmt::join(parts, ", "));

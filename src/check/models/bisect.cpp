@@ -126,11 +126,13 @@ std::vector<Diagnostic> check_rewrites(std::span<const Pack> packs, Host& before
   std::vector<std::string> lines = baseline.notes();
   if (is_loose(caveats.leeway)) {
     // The rewrites before the first such rule are still held to rounding.
-    const std::uint64_t exact = first_count(1, run.rewrites, [&](std::uint64_t count) {
-      Witness witness(packs);
-      replay(count, &witness);
-      return is_loose(witness.caveats.leeway);
-    }) - 1;
+    const std::uint64_t exact = first_count(1, run.rewrites,
+                                            [&](std::uint64_t count) {
+                                              Witness witness(packs);
+                                              replay(count, &witness);
+                                              return is_loose(witness.caveats.leeway);
+                                            }) -
+                                1;
     bisection.require_same(*replay(exact, nullptr), exact, {});
     lines.push_back(fmt::format("the first {} of {} keep the results; after them, {}", exact,
                                 counted(run.rewrites, "rewrite"),

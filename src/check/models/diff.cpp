@@ -57,7 +57,8 @@ void compare_order(std::string_view kind, const Host& a, std::span<const ValueId
   std::vector<std::string> first, second;
   for (const ValueId value : ours) first.push_back(a.value_name(value));
   for (const ValueId value : theirs) second.push_back(b.value_name(value));
-  if (first != second && std::is_permutation(first.begin(), first.end(), second.begin(), second.end()))
+  if (first != second &&
+      std::is_permutation(first.begin(), first.end(), second.begin(), second.end()))
     lines.push_back(fmt::format("~ the {} are in another order", kind));
 }
 
@@ -247,7 +248,8 @@ std::string render(const ModelDiff& diff, std::size_t most_lines, bool colour) {
       const Style style = mark == '+' ? Style::green : mark == '-' ? Style::red : Style::yellow;
       text += "  " + painted(style, lines[i], colour) + '\n';
     }
-    if (lines.size() > most_lines) text += fmt::format("  … and {} more\n", lines.size() - most_lines);
+    if (lines.size() > most_lines)
+      text += fmt::format("  … and {} more\n", lines.size() - most_lines);
   }
   for (const std::string& note : diff.notes) text += "note: " + note + '\n';
   return text;

@@ -51,8 +51,8 @@ Uses uses_of(const Graph& graph, ValueId input) {
                                 ? nullptr
                                 : graph.constant(graph.operands(user).front());
       if (table != nullptr && table->rank() == 2 && table->shape()[0] > 0) {
-        uses.table_rows = std::min(uses.table_rows == 0 ? table->shape()[0] : uses.table_rows,
-                                   table->shape()[0]);
+        uses.table_rows =
+            std::min(uses.table_rows == 0 ? table->shape()[0] : uses.table_rows, table->shape()[0]);
         continue;
       }
       for (const ValueId operand : graph.operands(user)) {

@@ -47,8 +47,8 @@ DType element_type(std::string_view code) {
   for (const auto& [name, type] : types) {
     if (!code.empty() && code.substr(1) == name) return type;
   }
-  throw Error(fmt::format("its elements are '{}', and not bools, integers or floats",
-                          printable(code)));
+  throw Error(
+      fmt::format("its elements are '{}', and not bools, integers or floats", printable(code)));
 }
 
 Tensor parse_npy(std::string_view bytes) {

@@ -14,8 +14,7 @@ using Kind = PatternKind;
 // Equal sizes make most operators fit each other, and hide a confusion of axes from the engine.
 std::span<const std::int64_t> choose_sizes(Choices& choices) {
   static constexpr std::int64_t mixed[] = {1, 2, 2, 3, 3, 4}, twos[] = {2}, threes[] = {3},
-                                small[] = {1, 2}, even[] = {2, 4, 4, 6, 8},
-                                empty[] = {1, 2, 3, 0};
+                                small[] = {1, 2}, even[] = {2, 4, 4, 6, 8}, empty[] = {1, 2, 3, 0};
   using Sizes = std::span<const std::int64_t>;
   return choices.pick(
       std::array<Sizes, 10>{small, twos, mixed, mixed, mixed, mixed, threes, even, even, empty});
@@ -23,8 +22,8 @@ std::span<const std::int64_t> choose_sizes(Choices& choices) {
 
 DType choose_usual_type(Choices& choices) {
   using enum DType;
-  return choices.pick(std::array{f32, f32, f32, f32, f32, f32, f32, f32, i64, i32, i32, f16, f16,
-                                 f64, u8, i8, boolean, bf16, u32, i16});
+  return choices.pick(std::array{f32, f32, f32, f32, f32, f32, f32,     f32,  i64, i32,
+                                 i32, f16, f16, f64, u8,  i8,  boolean, bf16, u32, i16});
 }
 
 }  // namespace
@@ -125,7 +124,8 @@ void Generator::undo(const Mark& mark) {
 }
 
 bool Generator::settle() {
-  return bindings_->settle([this](PatternId pattern, Value value) { return match(pattern, value); });
+  return bindings_->settle(
+      [this](PatternId pattern, Value value) { return match(pattern, value); });
 }
 
 // Without a pattern, the operand may be anything.
@@ -313,7 +313,8 @@ bool Generator::is_rigid(PatternId id) {
   if (pattern.kind == Kind::variable || pattern.kind == Kind::argument) {
     if (bindings_->has(pattern.value)) return (*bindings_)[pattern.value].is_graph();
     const Bindings::Mark start = bindings_->mark();
-    if (inner.empty() && !bindings_->take_patterns(pattern.value).empty()) inner.push_back(no_index);
+    if (inner.empty() && !bindings_->take_patterns(pattern.value).empty())
+      inner.push_back(no_index);
     bindings_->undo(start);
   }
   return std::any_of(inner.begin(), inner.end(),

@@ -29,7 +29,7 @@ Judge::Judge(const Pack& pack, const Rule& rule, const HostFactory& make_host)
 
 Finding Judge::examine(const Instance& instance, int first, int stride) {
   using enum Finding::Kind;
-  work += work_per_rewrite + 5 * instance.operations.size() + alone_.disabled.size() / 2;
+  work += work_per_rewrite + 20 * instance.operations.size() + alone_.disabled.size() / 2;
   const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
   RunResult run;
   try {
@@ -52,9 +52,8 @@ Finding Judge::compare(const Instance& instance, Host& rewritten, const Leeway& 
   TrialResults results;
   {
     Evaluator before(pack_, *original), after(pack_, rewritten);
-    before.on_computed = after.on_computed = [this](std::string kind) {
-      computed_.insert(std::move(kind));
-    };
+    before.on_computed =
+        after.on_computed = [this](std::string kind) { computed_.insert(std::move(kind)); };
     results = run_trials({before, after, leeway}, first, stride);
     work += work_per_rewrite + (before.steps() + after.steps()) / steps_per_work;
   }
@@ -100,8 +99,8 @@ bool Judge::fails_in_pack(const Instance& instance) {
 
 std::string Judge::explain(const Instance& instance) {
   const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
-  const Explanation explanation = explain_by_rewriting({&pack_, 1}, pack_.program()[rule_.name],
-                                                       *host, {.limit = 1, .disabled = alone_.disabled});
+  const Explanation explanation = explain_by_rewriting(
+      {&pack_, 1}, pack_.program()[rule_.name], *host, {.limit = 1, .disabled = alone_.disabled});
   if (explanation.misses.empty() || explanation.misses[0].obstacles.empty()) return {};
   return explanation.misses[0].obstacles[0].front().message;
 }

@@ -14,10 +14,10 @@ namespace graft::check {
 
 struct Finding {
   enum class Kind : std::uint8_t {
-    silent,      // the rule does not fire
-    unchecked,   // it fires, and nothing can be compared
+    silent,     // the rule does not fire
+    unchecked,  // it fires, and nothing can be compared
     same,
-    broken,      // one of its clauses before `rewrite` raises an error
+    broken,  // one of its clauses before `rewrite` raises an error
     wrong,
   };
   Kind kind = Kind::silent;
@@ -37,7 +37,8 @@ class Judge {
   std::string explain(const Instance& instance);
 
   const Caveats& caveats() const { return caveats_; }
-  /// About how many microseconds all this has taken, counted and not measured.
+  /// How much has been done, in units of about a quarter of a microsecond. It is counted and not
+  /// measured, so that a search ends at the same place on every machine.
   std::uint64_t work = 0;
 
  private:

@@ -18,8 +18,10 @@ constexpr std::int64_t most_elements = 4096;
 
 bool is_small(const Shape& shape) {
   double count = 1;
-  for (const std::int64_t size : shape) count *= static_cast<double>(std::max<std::int64_t>(size, 1));
-  return count <= most_elements && std::all_of(shape.begin(), shape.end(), [](auto size) { return size >= 0; });
+  for (const std::int64_t size : shape)
+    count *= static_cast<double>(std::max<std::int64_t>(size, 1));
+  return count <= most_elements &&
+         std::all_of(shape.begin(), shape.end(), [](auto size) { return size >= 0; });
 }
 
 }  // namespace
@@ -51,13 +53,14 @@ Value Generator::leaf(const Demands& demands, const Wish& wish) {
   } else if (plain.is_list()) {
     shape.assign(1, std::ssize(plain.items()));
   }
-  const Value filling =
-      conform(demands.contents.front(), plain.is_number() && !choices_.one_in(3) ? plain : number(type));
+  const Value filling = conform(demands.contents.front(),
+                                plain.is_number() && !choices_.one_in(3) ? plain : number(type));
   const Tensor* element = is_made(filling) ? sample(new_constant(filling, type)) : nullptr;
   if (element == nullptr || element->size() != 1) return element ? hold(*element) : Value();
   Tensor filled = Tensor::allocate(type, shape);
   for (std::int64_t i = 0; i < filled.size(); ++i)
-    std::memcpy(filled.writable() + i * element->byte_size(), element->data(), element->byte_size());
+    std::memcpy(filled.writable() + i * element->byte_size(), element->data(),
+                element->byte_size());
   return hold(filled);
 }
 
@@ -66,8 +69,8 @@ Value Generator::new_input(DType type, const Shape& shape) {
   if (choices_.one_in(16)) {
     for (auto input = inputs_.rbegin(); input != inputs_.rend(); ++input) {
       const Tensor& other = samples_[*input];
-      if (other.dtype() == type && std::equal(shape.begin(), shape.end(), other.shape().begin(),
-                                              other.shape().end())) {
+      if (other.dtype() == type &&
+          std::equal(shape.begin(), shape.end(), other.shape().begin(), other.shape().end())) {
         return Value::of(*input);
       }
     }
@@ -88,7 +91,8 @@ Value Generator::new_input(DType type, const Shape& shape) {
 // A list that holds symbols becomes nodes, which read them from the inputs.
 Value Generator::new_constant(Value plain, DType type) {
   if (plain.is_tensor()) return plain.is_graph() ? plain : hold(plain.as_tensor());
-  if (!is_arithmetic(type) || (!plain.is_size() && !plain.is_number() && !plain.is_list())) return {};
+  if (!is_arithmetic(type) || (!plain.is_size() && !plain.is_number() && !plain.is_list()))
+    return {};
   try {
     const std::optional<Value> known = plain_tensor(context_, concrete(plain), type);
     if (!known) return {};
@@ -117,19 +121,22 @@ DType Generator::choose_dtype(const Wish& wish) {
   if (takes_indices) return is_allowed(i32) && choices_.one_in(8) ? i32 : i64;
   if (is_allowed(usual_type_) && !choices_.one_in(8)) return usual_type_;
   std::vector<DType> types;
-  for (const DType type : {f32, f32, f32, i64, i32, f16, f64, u8, i8, boolean, bf16, u32, i16, u16, u64}) {
+  for (const DType type :
+       {f32, f32, f32, i64, i32, f16, f64, u8, i8, boolean, bf16, u32, i16, u16, u64}) {
     if (is_allowed(type)) types.push_back(type);
   }
   return types.empty() ? unknown : choices_.pick(types);
 }
 
-// Infinities are left to rules that speak of them, since hardly any rule holds with one as a factor.
+// Infinities are left to rules that speak of them, since hardly any rule holds with one as a
+// factor.
 Value Generator::number(DType type) {
   if (type == DType::boolean) return Value::boolean(choices_.one_in(2));
   const std::vector<double>& mentioned = subject_.conditions.numbers();
-  double chosen = is_real(type)
-                      ? choices_.pick(std::array{2., 1., -1., 0., .5, 3., -2., -.5, .1, 6., 1e-3, -3.})
-                      : choices_.pick(std::array{2., 1., -1., 0., 3., -2., 4., 8., 7., 100.});
+  double chosen =
+      is_real(type)
+          ? choices_.pick(std::array{2., 1., -1., 0., .5, 3., -2., -.5, .1, 6., 1e-3, -3.})
+          : choices_.pick(std::array{2., 1., -1., 0., 3., -2., 4., 8., 7., 100.});
   if (!mentioned.empty() && choices_.one_in(4)) {
     const double sign = choices_.one_in(4) ? -1 : 1;
     chosen = sign * choices_.pick(mentioned) + choices_.pick(std::array{0, 0, 1, -1});
@@ -238,18 +245,21 @@ Value Generator::conform(PatternId id, Value proposed) {
 
 Value Generator::conform_list(const Pattern& list, Value proposed) {
   if (proposed.is_tensor()) proposed = plain_elements(context_, proposed).value_or(Value());
-  const std::span<const Value> offered = proposed.is_list() ? proposed.items() : std::span<const Value>();
+  const std::span<const Value> offered =
+      proposed.is_list() ? proposed.items() : std::span<const Value>();
   const auto patterns = children(list);
   const auto is_run = [&](PatternId id) { return program_.patterns[id].kind == Kind::star; };
   std::size_t singles = patterns.size() - std::count_if(patterns.begin(), patterns.end(), is_run);
   // A shape that is too long loses its first sizes, as in broadcasting.
-  const bool is_cut = list.kind == Kind::shape && singles == patterns.size() && offered.size() > singles;
+  const bool is_cut =
+      list.kind == Kind::shape && singles == patterns.size() && offered.size() > singles;
   std::size_t next = is_cut ? offered.size() - singles : 0;
   Values items;
   for (const PatternId id : patterns) {
     if (!is_run(id)) {
       --singles;
-      items.push_back(conform(id, next < offered.size() ? offered[next++] : Value::integer(dice_.size())));
+      items.push_back(
+          conform(id, next < offered.size() ? offered[next++] : Value::integer(dice_.size())));
       if (!is_made(items.back())) return {};
       continue;
     }
@@ -267,7 +277,8 @@ bool Generator::match(PatternId pattern, Value value) {
   const Value fitted = conform(pattern, value);
   if (!is_made(fitted)) return false;
   if (fitted.same_bits(value)) return true;
-  if (value.is_tensor() && !fitted.is_tensor()) value = plain_elements(context_, value).value_or(value);
+  if (value.is_tensor() && !fitted.is_tensor())
+    value = plain_elements(context_, value).value_or(value);
   try {
     return same_argument(context_, concrete(fitted), concrete(value)) != Truth::no;
   } catch (const Error&) {

@@ -54,10 +54,13 @@ class Mutator {
     const Shape shape = shape_of(leaf());
     if (shape.empty()) return false;
     const Instance::Size from = random_.pick(shape);
-    const Instance::Size to = random_.pick(std::array<Instance::Size, 9>{0, 1, 1, 2, 3, 4, 6, -1, -2});
+    const Instance::Size to =
+        random_.pick(std::array<Instance::Size, 9>{0, 1, 1, 2, 3, 4, 6, -1, -2});
     const bool scales = from > 1 && to > 0 && random_.one_in(2);
     const auto moved = [&](Instance::Size size) {
-      return size == from ? to : scales && size > 0 && size < 1000 && size % from == 0 ? size / from * to : size;
+      return size == from                                            ? to
+             : scales && size > 0 && size < 1000 && size % from == 0 ? size / from * to
+                                                                     : size;
     };
     const bool is_written = from > 1 && to >= 0 && !random_.one_in(3);
     for (Instance::Value& value : instance_.values) {
@@ -144,7 +147,8 @@ class Mutator {
     if (auto* number = std::get_if<double>(&value)) {
       // The sign stays, since that of an epsilon is no matter of choice.
       *number = round_to(DType::f32, *number * random_.pick(std::array{0.5, 2.0, 100.0}));
-    } else if (auto* list = std::get_if<std::vector<std::int64_t>>(&value); list && !list->empty()) {
+    } else if (auto* list = std::get_if<std::vector<std::int64_t>>(&value);
+               list && !list->empty()) {
       std::int64_t& item = (*list)[random_.below(list->size())];
       if (random_.one_in(2)) {
         std::swap(item, (*list)[random_.below(list->size())]);
@@ -198,12 +202,20 @@ class Mutator {
 }  // namespace
 
 Instance mutated(Instance instance, Random& random) {
-  constexpr std::array changes = {
-      &Mutator::replace_size,     &Mutator::replace_size,      &Mutator::change_shape,
-      &Mutator::change_shape,     &Mutator::change_constant,   &Mutator::change_constant,
-      &Mutator::change_attribute, &Mutator::change_float_type, &Mutator::swap_operands,
-      &Mutator::change_outputs,   &Mutator::exchange_constant_and_input};
-  const auto is_leaf = [](const Instance::Value& value) { return value.is_input || value.constant; };
+  constexpr std::array changes = {&Mutator::replace_size,
+                                  &Mutator::replace_size,
+                                  &Mutator::change_shape,
+                                  &Mutator::change_shape,
+                                  &Mutator::change_constant,
+                                  &Mutator::change_constant,
+                                  &Mutator::change_attribute,
+                                  &Mutator::change_float_type,
+                                  &Mutator::swap_operands,
+                                  &Mutator::change_outputs,
+                                  &Mutator::exchange_constant_and_input};
+  const auto is_leaf = [](const Instance::Value& value) {
+    return value.is_input || value.constant;
+  };
   const auto has_results = [](const Instance::Operation& each) { return !each.results.empty(); };
   if (instance.operations.empty() ||
       std::none_of(instance.values.begin(), instance.values.end(), is_leaf) ||

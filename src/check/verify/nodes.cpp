@@ -25,14 +25,16 @@ class NodeMaker {
     constexpr int most_tries = 4;
     ++generator_.tries_;
     if (!choose_operator() || !plan()) return {};
-    Draft draft{{op_}, Proposer(context_, generator_.subject_.samples, generator_.dice_, *op_,
-                                wish_.proposal.shape ? *wish_.proposal.shape : generator_.dice_.shape())};
+    Draft draft{{op_},
+                Proposer(context_, generator_.subject_.samples, generator_.dice_, *op_,
+                         wish_.proposal.shape ? *wish_.proposal.shape : generator_.dice_.shape())};
     draft.call.inputs.assign(input_count_, Value::none());
     for (std::size_t i = 0; i < costly_steps_; ++i) {
       if (!take(i, draft)) return {};
     }
     const Generator::Mark mark = generator_.mark();
-    for (int attempt = 0; attempt < most_tries && generator_.tries_ < generator_.most_tries_; ++attempt) {
+    for (int attempt = 0; attempt < most_tries && generator_.tries_ < generator_.most_tries_;
+         ++attempt) {
       const Choices::Scope scope(choices_, no_index, attempt > 0);
       Draft rest = draft;
       std::size_t next = costly_steps_;
@@ -75,14 +77,17 @@ class NodeMaker {
     }
     constexpr int most_tries = 60;
     const Generator::Mark mark = generator_.mark();
-    for (int attempt = 0; pattern_.operator_pattern != no_index && attempt < most_tries; ++attempt) {
+    for (int attempt = 0; pattern_.operator_pattern != no_index && attempt < most_tries;
+         ++attempt) {
       const Choices::Scope scope(choices_, no_index - 1, attempt > 0);
       Operator& drawn = context_.operators.declared(choices_.below(program_.operators.size()));
       const Value chosen = generator_.conform(pattern_.operator_pattern, Value::of(&drawn));
       if (chosen.is(Value::Kind::op)) {
         op_ = &chosen.as_operator();
         form_ = context_.operators.form(*op_, main_region);
-        if (form_ && !form_->constant && !op_->declaration->is_borrowed && takes_items() && generator_.settle()) return true;
+        if (form_ && !form_->constant && !op_->declaration->is_borrowed && takes_items() &&
+            generator_.settle())
+          return true;
       }
       generator_.undo(mark);
     }
@@ -116,7 +121,8 @@ class NodeMaker {
     const std::size_t singles = steps_.size() - runs.size();
     const bool is_variadic = op_->parameter_at(op_->input_count) != no_index;
     const std::size_t least = std::max(singles, required_inputs());
-    const std::size_t most = is_variadic ? least + 2 : std::max<std::size_t>(least, op_->input_count);
+    const std::size_t most =
+        is_variadic ? least + 2 : std::max<std::size_t>(least, op_->input_count);
     input_count_ = runs.empty() ? singles : least + choices_.below(most - least + 1);
     for (std::size_t i = singles; i < input_count_; ++i) ++steps_[choices_.pick(runs)].count;
     std::uint64_t given = 0;
@@ -130,7 +136,8 @@ class NodeMaker {
       given |= std::uint64_t{1} << op_->parameter_at(i);
     }
     for (const NamedOperand& named : part(program_.named_operands, pattern_.named)) {
-      const std::uint32_t parameter = context_.operators.parameter_named(*op_, program_[named.name]);
+      const std::uint32_t parameter =
+          context_.operators.parameter_named(*op_, program_[named.name]);
       if (parameter == no_index) return false;
       steps_.push_back({named.pattern, parameter, parameter});
       given |= std::uint64_t{1} << parameter;
@@ -190,7 +197,9 @@ class NodeMaker {
       return take_input(parts.size() > 1 ? parts[1] : no_index, step.position + i, draft);
     };
     return generator_.for_members(step.count, take_member) &&
-           generator_.match(parts[0], context_.list(view(draft.call.inputs).subspan(step.position, step.count))) &&
+           generator_.match(
+               parts[0],
+               context_.list(view(draft.call.inputs).subspan(step.position, step.count))) &&
            generator_.settle();
   }
 
@@ -224,7 +233,8 @@ class NodeMaker {
     const std::uint32_t variable = op_->newest.placements[parameter].type_variable;
     const bool is_untyped = variable == no_index && placement.types == any_type;
     const auto results = part(program_.results, op_->newest->results);
-    if (is_untyped || (variable != no_index && !results.empty() && results[0].type_variable == variable)) {
+    if (is_untyped ||
+        (variable != no_index && !results.empty() && results[0].type_variable == variable)) {
       wish.dtype = wish_.dtype;
       if (!is_untyped) wish.allowed &= wish_.allowed;
     }
@@ -264,7 +274,8 @@ class NodeMaker {
     draft.call.set({parameter, name_of(parameter), value});
     draft.proposer.tell(parameter, value);
     if (pattern == no_index && !value.is_none())
-      draft.other_attributes.insert(draft.other_attributes.end(), {Value::text(name_of(parameter)), value});
+      draft.other_attributes.insert(draft.other_attributes.end(),
+                                    {Value::text(name_of(parameter)), value});
     return true;
   }
 
@@ -276,7 +287,8 @@ class NodeMaker {
     if (demands_.results != no_index) {
       const auto names = generator_.children(program_.patterns[demands_.results]).subspan(1);
       count = std::max<std::uint32_t>(
-          count, std::count_if(names.begin(), names.end(), [this](PatternId id) { return !is_run(id); }));
+          count,
+          std::count_if(names.begin(), names.end(), [this](PatternId id) { return !is_run(id); }));
     }
     return possible_results(context_, *op_, count);
   }
@@ -297,7 +309,8 @@ class NodeMaker {
     if (!compute(node)) return {};
     const Tensor::Shape shape = generator_.sample(results.front())->shape();
     if (wish_.is_firm && wish_.proposal.shape && choices_.below(4) > 0 &&
-        !std::equal(shape.begin(), shape.end(), wish_.proposal.shape->begin(), wish_.proposal.shape->end())) {
+        !std::equal(shape.begin(), shape.end(), wish_.proposal.shape->begin(),
+                    wish_.proposal.shape->end())) {
       return {};
     }
     for (const auto& [pattern, parameter] : draft.defaulted) {
@@ -320,7 +333,8 @@ class NodeMaker {
       if (tensor == nullptr && id != ValueId::none) return false;
       operands.push_back(tensor != nullptr ? *tensor : Tensor());
     }
-    if (!compute_node(context_, node, view(operands), {tensors.data(), tensors.size()})) return false;
+    if (!compute_node(context_, node, view(operands), {tensors.data(), tensors.size()}))
+      return false;
     for (std::uint32_t i = 0; i < tensors.size(); ++i)
       generator_.samples_[context_.graph.result(node, i)] = tensors[i];
     return true;

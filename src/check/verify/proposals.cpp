@@ -72,13 +72,15 @@ Proposer::Proposer(Context& context, SampleFunctions& samples, Dice& dice, Opera
       op_(&op),
       function_(samples.find(op)),
       like_(std::move(like)) {
-  if (function_ != nullptr) slots_.resize(std::max(function_->slot_count, function_->parameters.count));
+  if (function_ != nullptr)
+    slots_.resize(std::max(function_->slot_count, function_->parameters.count));
 }
 
 std::uint32_t Proposer::slot_of(std::string_view name) const {
   const Program& program = samples_->context().program;
   for (std::uint32_t i = 0; function_ != nullptr && i < function_->parameters.count; ++i) {
-    if (program[program.function_parameters[function_->parameters.first + i].name] == name) return i;
+    if (program[program.function_parameters[function_->parameters.first + i].name] == name)
+      return i;
   }
   return no_index;
 }
@@ -126,9 +128,10 @@ std::optional<Value> Proposer::evaluate(ExprId expression, std::uint32_t before_
 Proposal Proposer::propose(std::uint32_t parameter) {
   const std::uint32_t slot = slot_of(context_->program[op_->parameters[parameter].name]);
   const ExprId expression =
-      slot == no_index
-          ? no_index
-          : samples_->context().program.function_parameters[function_->parameters.first + slot].default_value;
+      slot == no_index ? no_index
+                       : samples_->context()
+                             .program.function_parameters[function_->parameters.first + slot]
+                             .default_value;
   if (expression == no_index) {
     return parameter < op_->input_count ? operand_by_declaration(parameter)
                                         : Proposal{.plain = attribute_by_declaration(parameter)};
@@ -157,7 +160,8 @@ Proposal Proposer::operand_by_declaration(std::uint32_t parameter) {
   Shape shape = like_;
   if (!has_operand_ || !choices.one_in(2)) return {shape};
   if (!op_->newest->broadcasting) return {choices.one_in(2) ? Shape{} : shape};
-  if (choices.one_in(2)) shape.erase(shape.begin(), shape.begin() + choices.below(shape.size() + 1));
+  if (choices.one_in(2))
+    shape.erase(shape.begin(), shape.begin() + choices.below(shape.size() + 1));
   for (std::int64_t& size : shape) {
     if (choices.one_in(3)) size = size == 1 ? dice_->size() : 1;
   }

@@ -16,7 +16,8 @@ std::string_view name_of(Verdict::Kind kind) { return kind_names[static_cast<int
 
 std::string alternative_text(const Location& place) {
   constexpr std::size_t longest = 60;
-  std::string text = place.excerpt.substr(place.excerpt_begin, place.excerpt_end - place.excerpt_begin);
+  std::string text =
+      place.excerpt.substr(place.excerpt_begin, place.excerpt_end - place.excerpt_begin);
   const std::size_t end = std::min(text.find_first_of("\r\n"), text.find(' ', longest));
   if (end != std::string::npos) text = text.substr(0, end) + " …";
   return fmt::format("{}:{}:{}: {}", place.file, place.line, place.column, text);
@@ -52,8 +53,9 @@ std::string render(const Verdict& verdict, bool colour) {
 std::string to_json(std::span<const Verdict> verdicts) {
   std::vector<std::string> entries;
   for (const Verdict& verdict : verdicts) {
-    std::string entry = fmt::format(R"({{"rule": {}, "verdict": "{}", "instances": {})",
-                                    json_string(verdict.rule), name_of(verdict.kind), verdict.instances);
+    std::string entry =
+        fmt::format(R"({{"rule": {}, "verdict": "{}", "instances": {})", json_string(verdict.rule),
+                    name_of(verdict.kind), verdict.instances);
     if (!verdict.reason.empty()) entry += ", \"reason\": " + json_string(verdict.reason);
     if (verdict.kind == Verdict::Kind::wrong)
       entry += ", \"counterexample\": " + json_string(verdict.counterexample);

@@ -15,7 +15,7 @@ namespace {
 using namespace check;
 
 // In the units of Judge::work.
-constexpr double search_work = 500'000, shrinking_work = 250'000;
+constexpr double search_work = 2'000'000, shrinking_work = 1'000'000;
 constexpr std::uint64_t work_per_graph = 30, work_per_try = 12;
 // Each instance gets an eighth of the trials, so that more instances can be tried.
 constexpr int trial_stride = 8;
@@ -69,8 +69,8 @@ class Search {
       const bool is_hard = 4 * verdict_.instances < tried_;
       if (fired_.empty() || random_.below(4) >= (is_hard ? 3U : 1U)) {
         consider(generated({}));
-      } else if (const Candidate& parent =
-                     fired_[random_.below(from_tests > 0 && random_.one_in(3) ? from_tests : fired_.size())];
+      } else if (const Candidate& parent = fired_[random_.below(
+                     from_tests > 0 && random_.one_in(3) ? from_tests : fired_.size())];
                  parent.tape.empty() || random_.one_in(4)) {
         consider({mutated(parent.instance, random_)}, {}, trial_stride);
       } else {
@@ -89,7 +89,8 @@ class Search {
       try {
         Context context(pack_, *host);
         TestGraph(context, test).build_input();
-        apply(pack_, *host, {.observers = {&collector}, .print = [](std::string_view) {}, .outlines = false});
+        apply(pack_, *host,
+              {.observers = {&collector}, .print = [](std::string_view) {}, .outlines = false});
       } catch (const Error&) {
         continue;  // `graft test` reports it
       }
@@ -124,7 +125,8 @@ class Search {
     const Finding finding =
         judge_.examine(candidate.instance, static_cast<int>(random_.below(stride)), stride);
     if (finding.kind == same || finding.kind == wrong) {
-      if (++verdict_.instances % 64 == 0 && options_.progress) options_.progress(verdict_.instances);
+      if (++verdict_.instances % 64 == 0 && options_.progress)
+        options_.progress(verdict_.instances);
       for (const PatternId id : alternatives) taken_.insert(place_of(id));
     }
     if (finding.kind == silent && !silent_) silent_ = std::move(candidate.instance);
@@ -132,7 +134,8 @@ class Search {
     if (finding.kind == broken && !broken_) broken_ = std::move(candidate);
     if (finding.kind == same) {
       if (fired_.size() < most_kept) fired_.emplace_back();
-      fired_[fired_.size() < most_kept ? fired_.size() - 1 : most_kept - 1 - random_.below(most_kept / 2)] =
+      fired_[fired_.size() < most_kept ? fired_.size() - 1
+                                       : most_kept - 1 - random_.below(most_kept / 2)] =
           std::move(candidate);
     }
     if (finding.kind != wrong) return;
@@ -158,7 +161,8 @@ class Search {
         Tape tape = best.tape;
         tape[i].number = idle_rounds == 0 ? 0 : random_.below(tape[i].number);
         Generated made = generated(tape);
-        if (made.instance && offer(std::move(*made.instance), std::move(made.tape))) idle_rounds = -1;
+        if (made.instance && offer(std::move(*made.instance), std::move(made.tape)))
+          idle_rounds = -1;
       }
     }
     for (int i = 0; i < 300 && judge_.work < limit; ++i) offer(mutated(best.instance, random_), {});
@@ -171,7 +175,8 @@ class Search {
     const Instance& instance = candidate.instance;
     const Spelling spelling =
         spell_test(pack_, *instance.build(pack_, subject_.make_host), instance.opset);
-    std::string text = fmt::format("test \"a counterexample to {}\" {{\n{}", verdict_.rule, spelling.clauses);
+    std::string text =
+        fmt::format("test \"a counterexample to {}\" {{\n{}", verdict_.rule, spelling.clauses);
     if (finding.failure) {
       for (const std::string& line : evidence(*finding.failure, spelling.input_names))
         text += "  # " + line + '\n';
@@ -188,7 +193,8 @@ class Search {
       verdict_.counterexample = test_text(*wrong_, Finding::Kind::wrong, verdict_.reason);
     } else if (verdict_.instances > 0) {
       verdict_.kind = Verdict::Kind::holds;
-      if (broken_) verdict_.counterexample = test_text(*broken_, Finding::Kind::broken, verdict_.reason);
+      if (broken_)
+        verdict_.counterexample = test_text(*broken_, Finding::Kind::broken, verdict_.reason);
       add_unfired_alternatives();
     } else if (!obstacle_.empty()) {
       verdict_.reason = "it fires, but its values cannot be compared: " + obstacle_;
@@ -227,7 +233,8 @@ class Search {
       const Pattern& pattern = program_.patterns[id];
       if (!seen.insert(id).second || pattern.kind == PatternKind::element_type) continue;
       if (pattern.kind == PatternKind::node) {
-        for (const NamedOperand& named : part(program_.named_operands, program_.node_patterns[pattern.value].named))
+        for (const NamedOperand& named :
+             part(program_.named_operands, program_.node_patterns[pattern.value].named))
           pending.push_back(named.pattern);
       }
       if (pattern.kind != PatternKind::alternatives) {

@@ -33,7 +33,8 @@ class TestSpeller {
     std::vector<std::string> outputs;
     for (const ValueId output : graph_.outputs(main_region)) outputs.push_back(text_of(output));
     if (opset != 0) spelling.clauses = fmt::format("  opset  {}\n", opset);
-    if (!givens_.empty()) spelling.clauses += fmt::format("  given  {}\n", fmt::join(givens_, ", "));
+    if (!givens_.empty())
+      spelling.clauses += fmt::format("  given  {}\n", fmt::join(givens_, ", "));
     spelling.clauses += lets_ + fmt::format("  input  {}\n", fmt::join(outputs, ", "));
     return spelling;
   }
@@ -43,7 +44,8 @@ class TestSpeller {
 
   // What is used twice must be built once.
   std::string shared(ValueId value, std::string text, std::string_view stem) {
-    if (graph_[value].use_count == 1 && (text.size() <= longest_inline || graph_[value].output_count > 0))
+    if (graph_[value].use_count == 1 &&
+        (text.size() <= longest_inline || graph_[value].output_count > 0))
       return text;
     std::string name = new_name(stem);
     lets_ += fmt::format("  let    {} = {}\n", name, text);
@@ -97,7 +99,8 @@ class TestSpeller {
     for (std::size_t i = 0; i < call.inputs.size(); ++i) arguments.push_back(input_text(call, i));
     for (const NamedValue& attribute : call.attributes)
       arguments.push_back(fmt::format("{}={}", attribute.name, plain_text(attribute.value)));
-    std::string text = fmt::format("{}({})", operator_name(graph_, node), fmt::join(arguments, ", "));
+    std::string text =
+        fmt::format("{}({})", operator_name(graph_, node), fmt::join(arguments, ", "));
     if (call.result_count == 1) {
       texts_[graph_.result(node)] = shared(graph_.result(node), std::move(text), "t");
       return;

@@ -12,7 +12,8 @@
 namespace graft::cli {
 
 void DialectArgument::add_option(Parameters& parameters) {
-  parameters.push_back({"--dialect", &file, "Use this file's operators in place of ONNX's", "FILE"});
+  parameters.push_back(
+      {"--dialect", &file, "Use this file's operators in place of ONNX's", "FILE"});
 }
 
 Dialect DialectArgument::load() const {

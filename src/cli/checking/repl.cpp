@@ -47,7 +47,8 @@ class Repl final : public Command {
   }
 
   Exit run() override {
-    session_ = std::make_unique<Session>(dialect_.load(), dialect_.hosts(), pack_arguments_, console_);
+    session_ =
+        std::make_unique<Session>(dialect_.load(), dialect_.hosts(), pack_arguments_, console_);
     if (input_) session_->open(*input_);
     if (isatty(STDIN_FILENO) == 0) {
       read_entries(nullptr);
@@ -107,13 +108,15 @@ class Repl final : public Command {
   std::optional<std::string> input_;
   PackArguments pack_arguments_;
   DialectArgument dialect_;
-  const Console console_{print_result, print_rule_output,
+  const Console console_{print_result,
+                         print_rule_output,
                          [](std::span<const Diagnostic> found) { report(found); },
                          [](const std::function<void()>& action) {
                            const DeferredSignals deferred;
                            action();
                          },
-                         interrupted, wants_colour(stdout)};
+                         interrupted,
+                         wants_colour(stdout)};
   std::unique_ptr<Session> session_;
   bool has_failed_ = false;
 };

@@ -40,7 +40,8 @@ class Verify final : public Command {
 
     std::vector<Verdict> verdicts;
     for (const auto& [pack, rule] : chosen) {
-      verdicts.push_back(verify_one(*pack, rule, fmt::format("{}/{}", verdicts.size() + 1, chosen.size())));
+      verdicts.push_back(
+          verify_one(*pack, rule, fmt::format("{}/{}", verdicts.size() + 1, chosen.size())));
       if (!json_) print_result(render(verdicts.back(), wants_colour(stdout)));
       std::fflush(stdout);
     }
@@ -50,8 +51,8 @@ class Verify final : public Command {
     };
     using enum Verdict::Kind;
     print_result(json_ ? to_json(verdicts) + '\n'
-                       : fmt::format("{} hold, {} wrong, {} unreached\n", count(holds), count(wrong),
-                                     count(unreached)));
+                       : fmt::format("{} hold, {} wrong, {} unreached\n", count(holds),
+                                     count(wrong), count(unreached)));
     return count(wrong) == 0 ? Exit::done : Exit::fault;
   }
 
