@@ -31,6 +31,8 @@ std::unique_ptr<Host> memory_host(int opset = 0);
 struct TestOutcome {
   std::string name;
   bool passed = false;
+  /// If it failed because its values could not be compared: why.
+  std::string not_run;
   /// The rules that fired.
   std::vector<std::string> fired;
   /// What weakens the comparison of values: "structure only", "'to_f16' is lossy: …".

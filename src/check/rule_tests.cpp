@@ -63,7 +63,8 @@ std::optional<Diagnostic> check_structure(Context& context, TestGraph& graph, co
 }
 
 std::optional<Diagnostic> check_values(const Pack& pack, const Test& test, Host& original,
-                                       Host& rewritten, const Leeway& leeway) {
+                                       Host& rewritten, const Leeway& leeway,
+                                       std::string& not_run) {
   const std::vector<std::string> input_names = [&] {
     Context context(pack, original);
     TestGraph graph(context, test);
@@ -74,6 +75,7 @@ std::optional<Diagnostic> check_values(const Pack& pack, const Test& test, Host&
   const TrialResults results = run_trials({before, after, leeway});
   if (results.compared > 0 && !results.failure) return std::nullopt;
   if (!results.failure) {
+    not_run = results.obstacle;
     return Diagnostic{
         .message = "its values cannot be compared",
         .label = results.obstacle,
@@ -112,7 +114,8 @@ void run_checked(const Pack& pack, const Test& test, const HostFactory& make_hos
       check_structure(context, graph, test, has_changed(context.graph, run, nodes_before));
   context.roll_back();
   if (!failure && run.rewrites > 0 && !test.is_structure_only)
-    failure = check_values(pack, test, *make_host(test.opset), *host, caveats.leeway);
+    failure =
+        check_values(pack, test, *make_host(test.opset), *host, caveats.leeway, outcome.not_run);
   outcome.passed = !failure;
   if (!failure) return;
   failure->message =

@@ -30,13 +30,22 @@ DType choose_usual_type(Choices& choices) {
 
 Subject::Subject(const Dialect& dialect, const Pack& pack, const Rule& rule,
                  const HostFactory& make_host)
-    : pack(pack), rule(rule), make_host(make_host), conditions(pack.program()), samples(dialect) {
+    : pack(pack),
+      rule(rule),
+      make_host(make_host),
+      conditions(pack.program()),
+      samples(dialect),
+      has_tensors(!pack.program().given_dims.empty()) {
   const Program& program = pack.program();
   std::set<int, std::greater<>> changes;
   for (const OperatorDeclaration& op : program.operators) {
+    if (op.is_borrowed) continue;
     for (const OperatorVersion& version : part(program.versions, op.versions)) {
-      if (op.domain.count == 0 && !op.is_borrowed) changes.insert(version.since);
+      if (op.domain.count == 0) changes.insert(version.since);
+      has_tensors |= version.broadcasting;
     }
+    for (const Parameter& parameter : part(program.parameters, op.parameters))
+      has_tensors |= parameter.is_axis;
   }
   if (!changes.empty()) opsets.assign(std::next(changes.begin()), changes.end());
 }
@@ -50,7 +59,7 @@ Generator::Generator(Subject& subject, Choices& choices)
     : subject_(subject),
       program_(subject.pack.program()),
       choices_(choices),
-      dice_{choices, choose_sizes(choices)},
+      dice_{choices, choose_sizes(choices), subject.has_tensors},
       opset_(0),
       usual_type_(choose_usual_type(choices)),
       has_symbols_(choices.one_in(4)),

@@ -24,6 +24,8 @@ struct Subject {
   SampleFunctions samples;
   /// The older opsets at which some operator has changed, newest first.
   std::vector<int> opsets;
+  /// False for an IR of scalars: no operator broadcasts or has an axis, and no test gives a size.
+  bool has_tensors;
 };
 
 struct Generated {

@@ -52,7 +52,7 @@ struct Instance {
 
 /// The instance with one thing changed: a size, a rank, a type, a number, or who uses what. It may
 /// well be invalid.
-Instance mutated(Instance instance, Random& random);
+Instance mutated(Instance instance, Random& random, bool may_change_ranks);
 
 /// The clauses of a `test` that builds the graph, and the names that it gives to the inputs.
 struct Spelling {

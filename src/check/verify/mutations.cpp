@@ -201,7 +201,7 @@ class Mutator {
 
 }  // namespace
 
-Instance mutated(Instance instance, Random& random) {
+Instance mutated(Instance instance, Random& random, bool may_change_ranks) {
   constexpr std::array changes = {&Mutator::replace_size,
                                   &Mutator::replace_size,
                                   &Mutator::change_shape,
@@ -223,9 +223,11 @@ Instance mutated(Instance instance, Random& random) {
     return instance;
   }
   Mutator mutator(instance, random);
-  while (!(mutator.*random.pick(changes))()) {
+  for (;;) {
+    const auto change = random.pick(changes);
+    if ((may_change_ranks || change != &Mutator::change_shape) && (mutator.*change)())
+      return instance;
   }
-  return instance;
 }
 
 }  // namespace graft::check

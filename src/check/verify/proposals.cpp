@@ -23,6 +23,7 @@ Value literal_default(const Program& program, const Placement& placement) {
 }  // namespace
 
 Shape Dice::shape() {
+  if (!has_tensors) return {};
   Shape shape(choices.pick(std::array{0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4}));
   for (std::int64_t& each : shape) each = size();
   return shape;
@@ -158,8 +159,7 @@ Proposal Proposer::operand_by_declaration(std::uint32_t parameter) {
   if (op_->parameters[parameter].is_axis)
     return {.plain = axes(context_->program[op_->parameters[parameter].name] != "axis")};
   Shape shape = like_;
-  if (!has_operand_ || !choices.one_in(2)) return {shape};
-  if (!op_->newest->broadcasting) return {choices.one_in(2) ? Shape{} : shape};
+  if (!has_operand_ || !op_->newest->broadcasting || !choices.one_in(2)) return {shape};
   if (choices.one_in(2))
     shape.erase(shape.begin(), shape.begin() + choices.below(shape.size() + 1));
   for (std::int64_t& size : shape) {

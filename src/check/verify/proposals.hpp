@@ -19,6 +19,7 @@ using Shape = std::vector<std::int64_t>;
 struct Dice {
   Choices& choices;
   std::span<const std::int64_t> sizes;
+  bool has_tensors;
 
   std::int64_t size() { return choices.pick(sizes); }
   Shape shape();

@@ -72,7 +72,7 @@ class Search {
       } else if (const Candidate& parent = fired_[random_.below(
                      from_tests > 0 && random_.one_in(3) ? from_tests : fired_.size())];
                  parent.tape.empty() || random_.one_in(4)) {
-        consider({mutated(parent.instance, random_)}, {}, trial_stride);
+        consider({mutated(parent.instance, random_, subject_.has_tensors)}, {}, trial_stride);
       } else {
         consider(generated(varied(parent.tape)));
       }
@@ -165,7 +165,8 @@ class Search {
           idle_rounds = -1;
       }
     }
-    for (int i = 0; i < 300 && judge_.work < limit; ++i) offer(mutated(best.instance, random_), {});
+    for (int i = 0; i < 300 && judge_.work < limit; ++i)
+      offer(mutated(best.instance, random_, subject_.has_tensors), {});
   }
 
   std::string test_text(Candidate& candidate, Finding::Kind kind, std::string& reason) {
