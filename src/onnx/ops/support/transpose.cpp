@@ -40,6 +40,9 @@ void transpose_plane(T* to, int64_t to_stride, const std::byte* from, int64_t fr
       const int64_t breadth = std::min(tile, columns - column);
       for (int64_t j = 0; j < breadth; ++j) {
         const std::byte* source = from + ((column + j) * from_stride + row) * sizeof(T);
+        // The processor does not foresee reads that are this far apart.
+        for (size_t at = 0; column + tile + j < columns && at < height * sizeof(T); at += 64)
+          __builtin_prefetch(source + tile * from_stride * sizeof(T) + at, 0, 2);
         // A copy of a fixed size needs no call.
         if (height == tile) {
           std::memcpy(held + j * pitch, source, tile * sizeof(T));
