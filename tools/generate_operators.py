@@ -149,6 +149,8 @@ class Declaration:
             kind = "dtype"
         default = self.attribute_default(attribute, name, kind)
         text = f"{name}{'' if default or attribute.required else '?'}: {kind}"
+        if kind == "string" and (choices := history.choices(self.name, self.schema.since, name)):
+            text += f" in {json.dumps(choices)}"
         if port := self.newest_input(name):
             if kind.startswith("int"):
                 text += " in [i64]"
@@ -232,16 +234,12 @@ def declare_all(title: str, schemas: list[Schema]) -> str:
     return "\n".join([HEADER.format(title), *(declare(list(group)) for _, group in groups)])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def write_or_check(description: str | None, files: dict[str, str]) -> int:
+    """The command line of a script that writes these files of stdlib_rules/."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--check", action="store_true", help="only say if a file is out of date")
     check = parser.parse_args().check
-    folder = Path(__file__).resolve().parent.parent / "stdlib_rules" / "onnx"
-    files = {
-        "operators.rule": declare_all("The operators of ONNX's default domain.", onnx_schemas("")),
-        "operators_ml.rule": declare_all("ONNX's classical models.", onnx_schemas("ai.onnx.ml")),
-        "operators_ort.rule": declare_all("ONNX Runtime's own operators.", runtime_schemas()),
-    }
+    folder = Path(__file__).resolve().parent.parent / "stdlib_rules"
     for name, text in files.items():
         if not check:
             (folder / name).write_text(text, encoding="utf-8")
@@ -249,6 +247,16 @@ def main() -> int:
             print(f"{folder / name} is out of date", file=sys.stderr)
             return 1
     return 0
+
+
+def main() -> int:
+    standard = onnx_schemas("") + onnx_schemas("ai.onnx.preview")
+    files = {
+        "operators": declare_all("ONNX's operators, and those on trial for it.", standard),
+        "operators_ml": declare_all("ONNX's classical models.", onnx_schemas("ai.onnx.ml")),
+        "operators_ort": declare_all("ONNX Runtime's own operators.", runtime_schemas()),
+    }
+    return write_or_check(__doc__, {f"onnx/{name}.rule": text for name, text in files.items()})
 
 
 if __name__ == "__main__":

@@ -84,6 +84,64 @@ DTYPE_ATTRIBUTES = names(
     "dtype output_datatype output_dtype precision softmax_precision stash_type to"
 )
 
+# The values that a string attribute can take. `16:add` is one from version 16 on, and `:13:old` one
+# before version 13.
+CHOICES = {
+    ("BitShift", "direction"): "LEFT RIGHT",
+    ("CausalConvWithState", "activation"): "none silu swish",
+    ("DepthToSpace", "mode"): "DCR CRD",
+    ("Gelu", "approximate"): "none tanh",
+    ("GridSample", "mode"): "20:linear nearest 20:cubic :20:bilinear :20:bicubic",
+    ("GridSample", "padding_mode"): "zeros border reflection",
+    ("ImageDecoder", "pixel_format"): "RGB BGR Grayscale",
+    ("LinearAttention", "update_rule"): "linear gated delta gated_delta",
+    ("Pad", "mode"): "constant reflect edge 19:wrap",
+    ("Resize", "coordinate_transformation_mode"): (
+        "half_pixel 19:half_pixel_symmetric pytorch_half_pixel align_corners asymmetric "
+        "tf_crop_and_resize :13:tf_half_pixel_for_nn"
+    ),
+    ("Resize", "keep_aspect_ratio_policy"): "stretch not_larger not_smaller",
+    ("Resize", "mode"): "nearest linear 11:cubic",
+    ("Resize", "nearest_mode"): "round_prefer_floor round_prefer_ceil floor ceil",
+    ("RoiAlign", "coordinate_transformation_mode"): "half_pixel output_half_pixel",
+    ("RoiAlign", "mode"): "avg max",
+    ("StringNormalizer", "case_change_action"): "LOWER UPPER NONE",
+    ("TensorScatter", "mode"): "linear circular",
+    ("TfIdfVectorizer", "mode"): "TF IDF TFIDF",
+    ("Upsample", "mode"): "nearest linear",
+    ("ai.onnx.ml.CastMap", "cast_to"): "TO_FLOAT TO_STRING TO_INT64",
+    ("ai.onnx.ml.CastMap", "map_form"): "DENSE SPARSE",
+    ("ai.onnx.ml.Normalizer", "norm"): "MAX L1 L2",
+    ("ai.onnx.ml.TreeEnsembleRegressor", "aggregate_function"): "AVERAGE SUM MIN MAX",
+    **{(name, "direction"): "forward reverse bidirectional" for name in names("GRU LSTM RNN")},
+    **{
+        (name, "reduction"): "none add mul 18:max 18:min"
+        for name in names("ScatterElements ScatterND")
+    },
+    **{
+        (name, "reduction"): "none sum mean"
+        for name in names("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")
+    },
+}
+# Those of attributes that mean the same in every operator.
+COMMON_CHOICES = {
+    "auto_pad": "NOTSET SAME_UPPER SAME_LOWER VALID",
+    "kernel_type": "LINEAR POLY RBF SIGMOID",
+    "post_transform": "NONE SOFTMAX LOGISTIC SOFTMAX_ZERO PROBIT",
+    "round_mode": "up down nearest",
+}
+
+
+def choices(operator: str, version: int, attribute: str) -> list[str]:
+    found = []
+    for word in CHOICES.get((operator, attribute), COMMON_CHOICES.get(attribute, "")).split():
+        *bounds, value = word.split(":")
+        since, until = [*bounds, "", ""][:2]
+        if int(since or 0) <= version and not (until and version >= int(until)):
+            found.append(value)
+    return found
+
+
 # Older attributes that a node must leave at this value to mean what the newest form does.
 LEGACY_ATTRIBUTES = {
     "broadcast": "broadcast == 0",
@@ -147,8 +205,8 @@ DEFAULTS: dict[str, dict[str, str]] = {
     "Trilu": {"k": "0"},
     MICROSOFT + "FusedConv": convolution_defaults("W"),
 }
-# Defaults that a runtime does not supply.
-WRITTEN = frozenset({("Split", "num_outputs")})
+# Defaults that a runtime, or ONNX's checker, does not supply.
+WRITTEN = frozenset({("MeanVarianceNormalization", "axes"), ("Split", "num_outputs")})
 # Schema defaults that only stand for absence.
 ABSENT_BY_DEFAULT = frozenset(
     {
@@ -197,7 +255,11 @@ AGREES_BEFORE: dict[str, list[tuple[int, str]]] = {
     "Pow": [(7, "shape(X) == shape(Y)")],
     "QuantizeLinear": [(13, "size(y_scale) == 1")],
     # Version 10 had asymmetric coordinates, and no attribute to say so.
-    "Resize": [(11, "false"), (19, 'coordinate_transformation_mode != "half_pixel_symmetric"')],
+    "Resize": [
+        (11, "false"),
+        (13, 'coordinate_transformation_mode != "tf_half_pixel_for_nn"'),
+        (19, 'coordinate_transformation_mode != "half_pixel_symmetric"'),
+    ],
     # Likewise for output_half_pixel.
     "RoiAlign": [(16, "false")],
     # The last part could not be smaller.

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 
+import published
 from judge import fault, feeds, start
 
 NEWEST = 24  # for which ONNX Runtime has all these kernels
@@ -167,15 +168,19 @@ def test_a_converted_node_keeps_its_name_and_metadata(rewrite):
     assert (node.name, node.metadata_props[0].value) == ("border", "line 3")
 
 
-def test_a_node_that_cannot_be_converted_is_named(graft, tmp_path):
-    model = parse(9, "(int32[2] x) => (int32[2] y) { [whole] y = Erf(x) }")
-    onnx.save(model, tmp_path / "in.onnx")
-    command = [graft, "apply", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--opset", "13"]
-    (tmp_path / "empty.rule").touch()
-    command += ["-r", tmp_path / "empty.rule"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 1
-    assert "the 'Erf' node 'whole' cannot be converted: from opset 13" in done.stderr
+def test_each_kind_of_node_that_cannot_be_converted_is_named(graft, tmp_path):
+    model = parse(
+        18,
+        "(int32[2] x, int64[n] axes) => (int32[?] y) { [low] a = BitwiseAnd(x, x)"
+        " b = BitwiseAnd(a, x) [total] y = ReduceSum(b, axes) }",
+    )
+    prefix = "error: cannot convert in.onnx to opset 11: the"
+    assert published.rewritten(graft, tmp_path, model, "--opset", "11").split("\n\n") == [
+        f"{prefix} 'BitwiseAnd' node 'low' and 1 more cannot be converted:"
+        " BitwiseAnd does not exist at opset 11",
+        f"{prefix} 'ReduceSum' node 'total' cannot be converted:"
+        " ReduceSum needs a constant for 'axes' at opset 11\n",
+    ]
     assert not (tmp_path / "out.onnx").exists()
 
 

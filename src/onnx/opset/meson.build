@@ -1,5 +1,5 @@
 engine_sources += files(
-  'conversion.cpp',
-  'conversion_steps.cpp',
-  'raise_opset.cpp',
+  'convert_nodes.cpp',
+  'convert_opset.cpp',
+  'rebuild.cpp',
 )
