@@ -203,8 +203,9 @@ class Evaluator::Runner final : public Computation {
 
   bool call(NodeId node, const Tensors& operands, Tensors& results, bool is_wide) {
     const std::uint64_t before = context_.steps;
-    const bool is_computed = NodeCall(context_, node, view(operands), is_wide)
-                                 .compute(*this, {results.data(), results.size()});
+    NodeCall call(context_, node, view(operands), is_wide);
+    if (owner_.is_valid && !owner_.is_valid(call.invocation())) return false;
+    const bool is_computed = call.compute(*this, {results.data(), results.size()});
     // The steps of a definition count against the run, however many passes a loop makes.
     constexpr std::uint64_t arithmetic_per_step = 64;
     std::uint64_t cost = (std::max(context_.steps, before) - before) * arithmetic_per_step;

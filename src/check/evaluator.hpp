@@ -14,7 +14,8 @@
 
 namespace graft {
 class Context;
-}
+struct Invocation;
+}  // namespace graft
 
 namespace graft::check {
 
@@ -95,6 +96,8 @@ class Evaluator {
   std::vector<std::size_t> input_order, output_order;
   /// If set, it is told the Stall::kind of each node that is computed.
   std::function<void(std::string)> on_computed;
+  /// If set, a call for which it is false stalls. The call's inputs are tensors.
+  std::function<bool(const Invocation&)> is_valid;
 
  private:
   class Runner;

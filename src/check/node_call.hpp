@@ -17,6 +17,8 @@ class NodeCall {
   /// What the host can tell of the results, and why they cannot exist, if it knows.
   std::vector<ValueType> infer(std::string& fault);
 
+  const Invocation& invocation() const { return invocation_; }
+
  private:
   Call call();
 

@@ -15,16 +15,19 @@ std::string words_of(const Diagnostic& diagnostic) {
 
 }  // namespace
 
-Judge::Judge(const Pack& pack, const Rule& rule, const HostFactory& make_host)
-    : pack_(pack), rule_(rule), make_host_(make_host) {
-  const std::string_view name = pack.program()[rule.name];
-  alone_.disabled = pack.rule_names();
+Judge::Judge(Subject& subject)
+    : pack_(subject.pack),
+      rule_(subject.rule),
+      make_host_(subject.make_host),
+      samples_(subject.samples) {
+  const std::string_view name = pack_.program()[rule_.name];
+  alone_.disabled = pack_.rule_names();
   std::erase(alone_.disabled, name);
   alone_.disabled.insert(alone_.disabled.end(), {"dead_nodes", "duplicates", "inlining"});
   alone_.max_rewrites = 1;
   alone_.outlines = false;
   alone_.print = [](std::string_view /*line*/) {};
-  caveats_.add(pack, name);
+  caveats_.add(pack_, name);
 }
 
 Finding Judge::examine(const Instance& instance, int first, int stride) {
@@ -62,14 +65,22 @@ Finding Judge::compare(const Instance& instance, Host& rewritten, const Leeway& 
   const std::optional<Stall>& stall = results.failure->stall;
   if (stall && stall->fault.empty() && !computed_.contains(stall->kind))
     return {unchecked, describe(*stall)};
-  if (first_invalid_node(pack_, *original)) return {};
+  if (!is_valid(instance, &*results.failure)) return {};
   return {wrong, describe(*results.failure, instance.outputs.size()), std::move(results.failure)};
 }
 
-bool Judge::is_valid(const Instance& instance) {
-  const std::unique_ptr<Host> copy = instance.build(pack_, make_host_);
-  return !first_invalid_node(pack_, *copy) &&
-         compare(instance, *copy, {.changes = true}, 0, 5).kind == Finding::Kind::same;
+bool Judge::is_valid(const Instance& instance, const Failure* failure) {
+  const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
+  if (first_invalid_node(pack_, *host)) return false;
+  Evaluator strict(pack_, *host);
+  strict.is_valid = [this](const Invocation& call) {
+    return samples_.allows(pack_.program(), call);
+  };
+  const bool runs = failure != nullptr
+                        ? !strict.run(failure->inputs).stall
+                        : run_trials({strict, strict, {.changes = true}}, 0, 5).compared > 0;
+  work += work_per_rewrite + strict.steps() / steps_per_work;
+  return runs;
 }
 
 bool Judge::is_in_rewrite(const Diagnostic& error) const {

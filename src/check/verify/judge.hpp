@@ -7,8 +7,7 @@
 
 #include "check/caveats.hpp"
 #include "check/trials.hpp"
-#include "check/verify/instance.hpp"
-#include "program/program.hpp"
+#include "check/verify/generator.hpp"
 
 namespace graft::check {
 
@@ -27,7 +26,7 @@ struct Finding {
 
 class Judge {
  public:
-  Judge(const Pack& pack, const Rule& rule, const HostFactory& make_host);
+  explicit Judge(Subject& subject);
 
   /// Runs the trials `first`, `first + stride` and so on.
   Finding examine(const Instance& instance, int first = 0, int stride = 1);
@@ -44,12 +43,14 @@ class Judge {
  private:
   Finding compare(const Instance& instance, Host& rewritten, const Leeway& leeway, int first,
                   int stride);
-  bool is_valid(const Instance& instance);
+  /// Whether it runs by the letter of its operators: on the inputs of `failure`, or on any.
+  bool is_valid(const Instance& instance, const Failure* failure = nullptr);
   bool is_in_rewrite(const Diagnostic& error) const;
 
   const Pack& pack_;
   const Rule& rule_;
   const HostFactory& make_host_;
+  SampleFunctions& samples_;
   RunOptions alone_;
   Caveats caveats_;
   /// The Stall::kinds that the evaluator is known to compute.

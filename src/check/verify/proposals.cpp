@@ -4,13 +4,13 @@
 #include <graft/check.hpp>
 
 #include "check/evaluator.hpp"
+#include "interp/compare.hpp"
 #include "interp/interpreter.hpp"
 #include "program/library.hpp"
+#include "provenance/words.hpp"
 
 namespace graft::check {
 namespace {
-
-constexpr std::string_view prefix = "sample_";
 
 Value literal_default(const Program& program, const Placement& placement) {
   if (placement.default_value == no_index) return Value::none();
@@ -46,8 +46,7 @@ SampleFunctions::SampleFunctions(const Dialect& dialect) : host_(memory_host()) 
                         options);
   context_ = std::make_unique<Context>(*pack_, *host_);
   for (const Function& function : context_->program.functions) {
-    const std::string_view name = context_->program[function.name];
-    if (name.starts_with(prefix)) functions_.emplace(name.substr(prefix.size()), &function);
+    functions_.emplace(context_->program[function.name], &function);
   }
 }
 
@@ -56,14 +55,40 @@ void SampleFunctions::begin(Dice& dice) {
   context_->begin(main_region);
 }
 
-const Function* SampleFunctions::find(const Operator& op) const {
-  auto found = functions_.find(op.name.name);
-  if (!op.name.domain.empty()) {
-    std::string name = std::string(op.name.domain).append(".").append(op.name.name);
-    std::replace(name.begin(), name.end(), '.', '_');
-    found = functions_.find(name);
-  }
+const Function* SampleFunctions::find(std::string_view prefix, const Operator& op) const {
+  std::string name = std::string(prefix) + full_name(op.name);
+  std::replace(name.begin(), name.end(), '.', '_');
+  const auto found = functions_.find(name);
   return found == functions_.end() ? nullptr : found->second;
+}
+
+bool SampleFunctions::allows(const Program& program, const Invocation& call) {
+  const Operator& op = *call.op;
+  const Function* function = find("valid_", op);
+  for (std::uint32_t i = 0; i < op.input_count; ++i) {
+    // Axes are a list, whichever operator takes them.
+    const Value given = call.given(i);
+    if (program[op.parameters[i].name] == "axes" && given.is_tensor() &&
+        given.as_tensor().rank() != 1)
+      return false;
+  }
+  if (function == nullptr) return true;
+  context_->begin(main_region);
+  Values arguments;
+  for (const FunctionParameter& parameter :
+       part(context_->program.function_parameters, function->parameters)) {
+    arguments.push_back(Value::none());
+    for (std::uint32_t i = 0; i < op.parameters.size(); ++i) {
+      if (program[op.parameters[i].name] == context_->program[parameter.name])
+        arguments.back() = call.given(i);
+    }
+  }
+  try {
+    const auto index = static_cast<std::uint32_t>(function - context_->program.functions.data());
+    return truth(*context_, call_function(*context_, index, view(arguments))) == Truth::yes;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Proposer::Proposer(Context& context, SampleFunctions& samples, Dice& dice, Operator& op, Shape like)
@@ -71,7 +96,7 @@ Proposer::Proposer(Context& context, SampleFunctions& samples, Dice& dice, Opera
       samples_(&samples),
       dice_(&dice),
       op_(&op),
-      function_(samples.find(op)),
+      function_(samples.find("sample_", op)),
       like_(std::move(like)) {
   if (function_ != nullptr)
     slots_.resize(std::max(function_->slot_count, function_->parameters.count));

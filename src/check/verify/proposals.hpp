@@ -25,7 +25,8 @@ struct Dice {
   Shape shape();
 };
 
-/// The dialect's `sample_` functions: those of its own text, and those of `std.samples`.
+/// The dialect's `sample_` and `valid_` functions: those of its own text, and those of
+/// `std.samples`.
 class SampleFunctions {
  public:
   explicit SampleFunctions(const Dialect& dialect);
@@ -35,7 +36,9 @@ class SampleFunctions {
   /// Frees all that was proposed before.
   void begin(Dice& dice);
   /// Null if there is none.
-  const Function* find(const Operator& op) const;
+  const Function* find(std::string_view prefix, const Operator& op) const;
+  /// What the operator's `valid_` function says of a call on tensors; true if it has none.
+  bool allows(const Program& program, const Invocation& call);
   Context& context() { return *context_; }
 
  private:

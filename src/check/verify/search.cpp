@@ -55,7 +55,7 @@ class Search {
         program_(pack.program()),
         options_(options),
         subject_(dialect, pack, rule, make_host),
-        judge_(pack, rule, make_host),
+        judge_(subject_),
         random_(options.seed),
         verdict_{std::string(program_[rule.name]), program_.locate(rule.range)} {}
 
