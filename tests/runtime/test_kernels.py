@@ -218,7 +218,11 @@ def packed_weights(draw):
     zeros = draw.random.integers(0, 256, (columns, -(-blocks * bits // 8)), np.uint8)
     inputs = [draw.floats(2, 3, depth), codes, draw.floats(columns, blocks), draw(zeros, None)]
     attributes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
-    return "com.microsoft.MatMulNBits", [*inputs, None, draw(None, draw.floats(columns))], attributes
+    return (
+        "com.microsoft.MatMulNBits",
+        [*inputs, None, draw(None, draw.floats(columns))],
+        attributes,
+    )
 
 
 def embedding(draw):

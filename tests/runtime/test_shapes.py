@@ -209,7 +209,8 @@ def other_layers():
     for scale in (0.5, 0.75, 1.5, 2.0):
         yield f"s = Constant<value_floats=[1.0, 1.0, {scale}]>() y = Resize(x, , s)"
     for policy in ("stretch", "not_larger", "not_smaller"):
-        yield f's = {ints(2, 3)} y = Resize<axes=[0, 2], keep_aspect_ratio_policy="{policy}">(x, , , s)'
+        attributes = f'axes=[0, 2], keep_aspect_ratio_policy="{policy}"'
+        yield f"s = {ints(2, 3)} y = Resize<{attributes}>(x, , , s)"
     for mode, pads in product(("constant", "edge", "reflect"), ((1, 2), (-1, 0), (-2, 1))):
         yield f'p = {ints(0, 0, pads[0], 0, 0, pads[1])} y = Pad<mode="{mode}">(x, p)'
     for op, axes, keep in product(("ReduceSum", "ReduceMax"), ((0,), (2,), (0, 2)), (0, 1)):

@@ -21,6 +21,16 @@ int64_t checked_size(Shape shape) {
   return is_empty ? 0 : extent;
 }
 
+// A table for one call's sizes. Making it costs more than most calls, and it only ever grows, so
+// each serves a number of them.
+std::shared_ptr<DimTable> scratch_table() {
+  constexpr unsigned calls_per_table = 128;
+  thread_local std::shared_ptr<DimTable> table;
+  thread_local unsigned calls = 0;
+  if (calls++ % calls_per_table == 0) table = std::make_shared<DimTable>();
+  return table;
+}
+
 }  // namespace
 
 void decline() { throw Declined{}; }
@@ -69,7 +79,7 @@ struct Evaluation::Inferred {
       : operands(given.operands.begin(), given.operands.end()),
         results(given.result_count),
         call(given),
-        inference(call, dims, nullptr, {results.data(), results.size()}) {
+        inference(call, *dims, nullptr, {results.data(), results.size()}) {
     for (Operand& operand : operands) {
       if (!operand.present) continue;
       require(operand.tensor != nullptr && !operand.tensor->is_sequence());
@@ -80,7 +90,7 @@ struct Evaluation::Inferred {
     call.fault = &fault;
   }
 
-  DimTable dims;
+  std::shared_ptr<DimTable> dims = scratch_table();
   boost::container::small_vector<Operand, 4> operands;
   boost::container::small_vector<ValueType, 2> results;
   std::string fault;

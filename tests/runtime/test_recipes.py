@@ -1,0 +1,65 @@
+"""Arithmetic on large weights runs in blocks as the model is written, in any rule."""
+
+import resource
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+WIDTH, COUNT = 1024, 32
+MEMORY = 64 << 20  # half of the weights
+GUARDED = """
+rule scale {
+  match   MatMul(x, w: const) * scalar(s)
+  let     scaled = w * s
+  where   ReduceMax(Abs(scaled), keepdims=0) < 100
+  rewrite MatMul(x, scaled)
+}
+"""
+JOINED = """
+rule join {
+  match   MatMul(x, w: const) * _
+  rewrite Split(MatMul(x, Concat(-w, Transpose(w), axis=1)), axis=1, num_outputs=2, outputs=2)[0]
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def weights():
+    return np.random.default_rng(0).random((COUNT, WIDTH, WIDTH), np.float32)
+
+
+@pytest.fixture(scope="module")
+def model(weights, tmp_path_factory):
+    layers = " ".join(f"m{i} = MatMul(x{i}, w{i}) x{i + 1} = Mul(m{i}, s)" for i in range(COUNT))
+    chain = onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["": 21]> g (float[n, {WIDTH}] x0)'
+        f"=> (float[n, {WIDTH}] x{COUNT}) <float s = {{0.25}}> {{ {layers} }}"
+    )
+    chain.graph.initializer.extend(
+        numpy_helper.from_array(w, f"w{i}") for i, w in enumerate(weights)
+    )
+    path = tmp_path_factory.mktemp("recipes") / "chain.onnx"
+    onnx.save(chain, path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("rules", "formula"),
+    [(GUARDED, lambda w: w / 4), (JOINED, lambda w: np.hstack([-w, w.T]))],
+    ids=["guarded", "joined"],
+)
+def test_new_weights_are_never_all_in_memory(graft, tmp_path, model, weights, rules, formula):
+    (tmp_path / "pack.rule").write_text(rules, encoding="utf-8")
+    subprocess.run(
+        [graft, "apply", model, "-o", tmp_path / "out.onnx", "-r", tmp_path / "pack.rule"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY)),
+        check=True,
+    )
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    products = [node for node in graph.node if node.op_type == "MatMul"]
+    for node, weight in zip(products, weights, strict=True):
+        np.testing.assert_array_equal(numpy_helper.to_array(stored[node.input[1]]), formula(weight))
