@@ -18,8 +18,9 @@ using Table = std::span<const Implementation>;
 
 extern const Table binary_ops, cast_ops, control_ops, convolution_ops, einsum_ops, generator_ops,
     indexing_ops, layer_ops, layout_ops, machine_learning_ops, ordering_ops, ort_fused_ops,
-    ort_quantization_ops, pooling_ops, product_ops, quantization_ops, recurrent_ops, reduction_ops,
-    reshape_ops, resize_ops, sampling_ops, sequence_ops, signal_ops, slice_ops, unary_ops;
+    ort_quantization_ops, pooling_ops, preview_ops, product_ops, quantization_ops, recurrent_ops,
+    reduction_ops, reshape_ops, resize_ops, sampling_ops, sequence_ops, signal_ops, slice_ops,
+    unary_ops;
 
 struct Family {
   std::string_view domain;

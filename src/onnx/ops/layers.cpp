@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "onnx/ops/family.hpp"
+#include "onnx/ops/support/matrix.hpp"
 #include "onnx/ops/support/rows.hpp"
 
 namespace graft::onnx::ops {
@@ -58,15 +59,7 @@ void hardmax_row(Elements<double> row, int64_t length, double top, double* to) {
   }
 }
 
-Tensor normalize(const Evaluation& call, decltype(softmax_row) normalize_row) {
-  const Tensor& given = call.real_input(0);
-  const bool flattens = call.is_before(13);
-  int64_t axis = wrapped(call.integer("axis", flattens ? 1 : -1), given.rank());
-  Tensor x = given;
-  if (flattens) {
-    x = x.reshaped(Ints{product(x.shape().first(axis)), product(x.shape().subspan(axis))});
-    axis = 1;
-  }
+Tensor normalized_rows(const Tensor& x, int64_t axis, decltype(softmax_row) normalize_row) {
   const Rows rows(x, axis);
   Tensor result = Tensor::allocate(DType::f64, rows.numbers.shape());
   for (int64_t i = 0; i < rows.count; ++i) {
@@ -74,7 +67,16 @@ Tensor normalize(const Evaluation& call, decltype(softmax_row) normalize_row) {
     normalize_row(row, rows.length, fold(row, rows.length, -HUGE_VAL, larger_of, itself),
                   result.writable<double>() + i * rows.length);
   }
-  return moved_axis(converted(result, x.dtype()), x.rank() - 1, axis).reshaped(given.shape());
+  return moved_axis(converted(result, x.dtype()), x.rank() - 1, axis);
+}
+
+Tensor normalize(const Evaluation& call, decltype(softmax_row) normalize_row) {
+  const Tensor& x = call.real_input(0);
+  const bool flattens = call.is_before(13);
+  const int64_t axis = wrapped(call.integer("axis", flattens ? 1 : -1), x.rank());
+  if (!flattens) return normalized_rows(x, axis, normalize_row);
+  const Ints matrix{product(x.shape().first(axis)), product(x.shape().subspan(axis))};
+  return normalized_rows(x.reshaped(matrix), 1, normalize_row).reshaped(x.shape());
 }
 Tensor softmax(const Evaluation& call) { return normalize(call, softmax_row); }
 Tensor log_softmax(const Evaluation& call) { return normalize(call, log_softmax_row); }
@@ -136,6 +138,43 @@ void infer_linear_attention(Inference& call) {
            Sizes{call.size(0, 0), key_heads, dims.floor_div(call.size(0, 2), heads), value_width});
 }
 
+void infer_flex_attention(Inference& call) {
+  for (const size_t operand : {0, 1, 2}) call.expect_rank(operand, 4);
+  call.set(0, call.dtype(0),
+           Sizes{call.size(0, 0), call.size(0, 1), call.size(0, 2), call.size(2, 3)});
+}
+
+// It has bodies that change the scores and the weights, which a definition could not run.
+Tensor flex_attention(const Evaluation& call) {
+  const Tensor& q = call.real_input(0);
+  const Ints shape = call.result_shape();
+  const int64_t batch = shape[0], heads = shape[1], key_heads = call.input(1).shape()[1];
+  require(key_heads > 0 && heads % key_heads == 0);
+  // The queries that share a head of keys are the rows of one matrix.
+  const auto product = [&](const Tensor& rows, const Tensor& columns) {
+    const Ints grouped{batch, key_heads, heads / key_heads * shape[2], rows.shape()[3]};
+    require(columns.dtype() == q.dtype() && columns.shape()[0] == batch &&
+            columns.shape()[1] == key_heads);
+    return matrix_product(call, rows.reshaped(grouped), columns, q.dtype())
+        .reshaped(Ints{batch, heads, shape[2], columns.shape()[3]});
+  };
+  const DType precision = call.dtype_attribute("softmax_precision", wide_type(q.dtype()));
+  const auto modified = [&](std::string_view name, const Tensor& wide) {
+    Tensor given = converted(wide, precision);
+    if (!call.has(name)) return given;
+    const auto outputs = call.computation().run(call.get<RegionId>(name), {&given, 1});
+    if (!outputs || outputs->size() != 1) decline();
+    require(is_real(outputs->front().dtype()) && same(outputs->front().shape(), wide.shape()));
+    return outputs->front();
+  };
+  require(is_real(precision));
+  const double scale = call.real("scale", 1 / std::sqrt(static_cast<double>(q.shape()[3])));
+  const Tensor scores =
+      multiply(call, product(q, moved_axis(call.input(1), 2, 3)), scalar_of(DType::f64, scale));
+  const Tensor weights = normalized_rows(modified("score_mod", scores), 3, softmax_row);
+  return converted(product(modified("prob_mod", weights), call.input(2)), q.dtype());
+}
+
 void infer_loss(Inference& call) {
   const bool is_reduced = call.text("reduction", "mean") != "none";
   call.set(0, call.dtype(0), is_reduced ? call.list({}) : call.shape(1));
@@ -159,6 +198,9 @@ constexpr Implementation table[] = {
     {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", infer_loss},
 };
 
+constexpr Implementation preview_table[] = {
+    {"FlexAttention", infer_flex_attention, flex_attention}};
+
 }  // namespace
 
 void infer_along_axis(Inference& call) {
@@ -166,6 +208,6 @@ void infer_along_axis(Inference& call) {
   if (const auto* axis = call.find<int64_t>("axis")) call.place(*axis, call.shape(0));
 }
 
-constexpr Table layer_ops = table;
+constexpr Table layer_ops = table, preview_ops = preview_table;
 
 }  // namespace graft::onnx::ops

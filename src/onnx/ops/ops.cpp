@@ -40,6 +40,7 @@ constexpr Family all_families[] = {
     {"com.microsoft", &ort_fused_ops},
     {"com.microsoft", &ort_quantization_ops},
     {"ai.onnx.ml", &machine_learning_ops},
+    {"ai.onnx.preview", &preview_ops},
 };
 
 }  // namespace
