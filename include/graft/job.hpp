@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include <graft/check.hpp>
 #include <graft/rewrite.hpp>
 
 namespace graft {
@@ -117,9 +118,13 @@ class Job {
   std::vector<std::string> required;
   /// Globs of the names of the nodes that rules may touch, and of those that they may not.
   std::vector<std::string> only, excluded;
+  /// Compares the values from before and after. Any feed implies it.
+  bool checks_values = false;
+  CheckOptions check;
+  std::vector<std::string> feed_files;  ///< `.npz` files, which add to `check.feeds`.
   bool wants_statistics = false;
   bool wants_provenance = false;
-  /// Gets each pack's warnings when it has run. The result has them too.
+  /// Gets each pack's warnings when it has run, which the result has too, and the check's notes.
   std::function<void(std::span<const Diagnostic>)> warn;
 
   Job() = default;
@@ -154,7 +159,7 @@ class Job {
   virtual void convert(Host& /*host*/, std::span<Observer* const> /*observers*/) {}
   /// Throws Error if the rewritten graph must not be used.
   virtual void accept(Host& /*host*/) {}
-  /// An independent copy, on which a rule that never fired is explained; or null.
+  /// An independent copy, or null. Values are checked, and `required` is explained, only with one.
   virtual std::unique_ptr<Host> copy(const Host& /*host*/) const { return nullptr; }
 
  private:
@@ -163,11 +168,13 @@ class Job {
   /// `options`, with what the other fields mean for this host as it is now.
   RunOptions options_for(const Host& host) const;
   RunResult run_packs(Host& host, RunOptions remaining);
+  void check_values(const Host& before, Host& after, const RunResult& result, RunOptions used);
   void require_firings(const RunResult& result, Host* scratch, const RunOptions& used);
   Explanation explain_edited(std::string_view rule, Host& scratch, const RunOptions& used,
                              ExplainOptions settings);
   void count_operators(const Graph& graph, std::uint64_t Statistics::Operator::*column);
 
+  bool is_replaying_ = false;
   Statistics statistics_;
   Clock::time_point phase_start_ = Clock::now();
   std::shared_ptr<ProvenanceRecorder> recorder_;

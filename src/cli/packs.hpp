@@ -11,8 +11,6 @@
 
 namespace graft::cli {
 
-using graft::suggestion;
-
 struct PackArguments : PackSelection {
   /// `-r`, `-I` and `-D`.
   void add_options(Parameters& parameters, const char* help);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -55,12 +56,15 @@ std::vector<Option> Job::option_table(Purpose purpose) {
       {"--exclude", &excluded, "Let rules touch none of the nodes with such names", "GLOB"},
   };
   if (purpose == Purpose::explain) return table;
-  table.insert(table.end(),
-               {
-                   {"--max-rewrites", &options.max_rewrites, "Stop after this many rewrites", "N"},
-                   {"--require", &required, "Fail, and tell why, if this rule never fires", "RULE"},
-                   {"--stats", &wants_statistics, "Print operator counts, firings and times"},
-               });
+  table.insert(
+      table.end(),
+      {
+          {"--max-rewrites", &options.max_rewrites, "Stop after this many rewrites", "N"},
+          {"--require", &required, "Fail, and tell why, if this rule never fires", "RULE"},
+          {"--check", &checks_values, "Fail, and name the rewrite, if the results change"},
+          {"--feed", &feed_files, "Check on these inputs, in place of seeded ones", "FILE.npz"},
+          {"--stats", &wants_statistics, "Print operator counts, firings and times"},
+      });
   return table;
 }
 
@@ -75,7 +79,11 @@ void Job::validate() const {
 }
 
 RunResult Job::run(Host& host) {
+  is_replaying_ = false;
   validate();
+  for (const std::string& file : std::exchange(feed_files, {}))
+    check.feeds.push_back(read_npz(file));
+  const bool is_checked = checks_values || !check.feeds.empty() || check.runtime;
   RunOptions observed = options_for(host);
   if (records_provenance()) {
     recorder_ = std::make_shared<ProvenanceRecorder>(host);
@@ -85,7 +93,10 @@ RunResult Job::run(Host& host) {
   statistics_.operators.clear();
   count_operators(host.graph(), &Statistics::Operator::before);
   edit_interface(host, observed.observers);
-  const std::unique_ptr<Host> before = required.empty() ? nullptr : copy(host);
+  const std::unique_ptr<Host> before = is_checked || !required.empty() ? copy(host) : nullptr;
+  if (is_checked && (!before || packs.empty())) {
+    throw Error("checking values needs a pack, and a host that can be copied");
+  }
   convert(host, observed.observers);
   RunResult result = run_packs(host, observed);
   if (result.stop == RunResult::Stop::cancelled) return result;
@@ -96,6 +107,7 @@ RunResult Job::run(Host& host) {
   count_operators(host.graph(), &Statistics::Operator::after);
   require_firings(result, before.get(), observed);
   accept(host);
+  if (is_checked) check_values(*before, host, result, observed);
   return result;
 }
 
@@ -113,12 +125,32 @@ RunResult Job::run_packs(Host& host, RunOptions remaining) {
   for (const Pack& pack : packs) {
     const RunResult result = apply(pack, host, remaining);
     end_phase("run " + pack.name());
-    if (warn) warn(result.warnings);
+    if (warn && !is_replaying_) warn(result.warnings);
     add(total, result);
     if (result.stop != RunResult::Stop::nothing_fires) break;
     if (remaining.max_rewrites) *remaining.max_rewrites -= result.rewrites;
   }
   return total;
+}
+
+void Job::check_values(const Host& before, Host& after, const RunResult& result, RunOptions used) {
+  used.print = nullptr;
+  const auto replay = [&](std::uint64_t max_rewrites, Observer* observer) {
+    std::unique_ptr<Host> host = copy(before);
+    used.max_rewrites = max_rewrites;
+    used.observers.assign(observer != nullptr ? 1 : 0, observer);
+    convert(*host, {});
+    run_packs(*host, used);
+    return host;
+  };
+  CheckOptions settings = check;
+  settings.cancel = options.cancel;
+  is_replaying_ = true;
+  const std::vector<Diagnostic> notes =
+      check_rewrites(packs, *copy(before), after, result, replay, settings);
+  is_replaying_ = false;
+  end_phase("check");
+  if (warn) warn(notes);
 }
 
 void Job::require_firings(const RunResult& result, Host* scratch, const RunOptions& used) {
@@ -151,6 +183,7 @@ Explanation Job::explain_edited(std::string_view rule, Host& scratch, const RunO
 }
 
 void Job::end_phase(std::string name) {
+  if (is_replaying_) return;
   const Clock::time_point now = Clock::now();
   const std::chrono::duration<double, std::milli> spent = now - phase_start_;
   statistics_.phases.push_back({std::move(name), spent.count()});

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include <graft/onnx.hpp>
+
 #include "base/limits.hpp"
 
 namespace graft::python {
@@ -173,6 +175,22 @@ py::buffer_info buffer_of(const Tensor& tensor) {
   return {bytes, 1, "B", static_cast<py::ssize_t>(data != nullptr ? tensor.byte_size() : 0), true};
 }
 
+// Runs `work` with the GIL. A Python exception is kept for the caller, and thrown as a `Failure`.
+template <class Failure, class Work>
+auto in_python(Work work) {
+  const py::gil_scoped_acquire held;
+  Call& call = Call::current();
+  try {
+    return work(call);
+  } catch (py::error_already_set& error) {
+    const auto& raised = call.raised.emplace(std::move(error));
+    throw Failure(py::str("{}: {}")
+                      .format(raised.type().attr("__name__"), raised.value())
+                      .attr("encode")("utf-8", "replace")
+                      .cast<std::string>());
+  }
+}
+
 }  // namespace
 
 void define_arguments(py::module_& module) {
@@ -195,19 +213,32 @@ Argument to_argument(py::handle object) { return from_python(object, Call::curre
 
 ExternFunction extern_function(py::object callable) {
   return [function = share(std::move(callable))](std::span<const Argument> arguments) {
-    const py::gil_scoped_acquire held;
-    Call& call = Call::current();
-    try {
+    return in_python<std::runtime_error>([&](const Call& call) {
       py::list given;
       for (const Argument& argument : arguments) given.append(to_python(argument, call));
       return from_python((*function)(*given), call);
-    } catch (py::error_already_set& error) {
-      const auto& raised = call.raised.emplace(std::move(error));
-      throw std::runtime_error(py::str("{}: {}")
-                                   .format(raised.type().attr("__name__"), raised.value())
-                                   .attr("encode")("utf-8", "replace")
-                                   .cast<std::string>());
-    }
+    });
+  };
+}
+
+Feed to_feed(py::handle arrays) {
+  Feed feed;
+  for (const py::handle name : arrays) feed[name.cast<std::string>()] = tensor_from(arrays[name]);
+  return feed;
+}
+
+Runtime runtime_function(py::object callable) {
+  return [function = share(std::move(callable))](Host& model, const Feed& inputs) {
+    const std::string bytes = dynamic_cast<const onnx::Model&>(model).serialize();
+    return in_python<Error>([&](const Call& /*call*/) {
+      py::dict given;
+      for (const auto& [name, tensor] : inputs) given[to_str(name)] = tensor;
+      std::vector<Tensor> outputs;
+      for (const py::handle output : (*function)(py::bytes(bytes), given)) {
+        outputs.push_back(tensor_from(output));
+      }
+      return outputs;
+    });
   };
 }
 

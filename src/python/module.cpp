@@ -122,7 +122,7 @@ CompiledPack compile(py::handle given, const std::string& name,
 }
 
 py::tuple apply_packs(py::handle model_source, py::handle given, const py::dict& keywords,
-                      bool keeps_provenance) {
+                      bool keeps_provenance, const py::list& feeds, const py::object& runtime) {
   Call call;
   const ModelSource source(model_source);
   const Rules rules(given);
@@ -131,12 +131,18 @@ py::tuple apply_packs(py::handle model_source, py::handle given, const py::dict&
   job.wants_provenance = keeps_provenance;
   job.options.cancel = call.cancel();
   job.options.print = print_to_stderr;
+  for (const py::handle feed : feeds) job.check.feeds.push_back(to_feed(feed));
+  if (!runtime.is_none()) job.check.runtime = runtime_function(runtime);
   std::vector<Diagnostic> warnings;
+  job.warn = [&](std::span<const Diagnostic> more) {
+    warnings.insert(warnings.end(), more.begin(), more.end());
+  };
   std::optional<Provenance> provenance;
   std::string serialized;
   const RunResult result = call.run([&] {
     job.check_outputs(source.path);
     job.packs = rules.load(warnings);
+    if (job.packs.empty()) job.packs = {Pack::compile(onnx::dialect(), {"no rules", ""})};
     job.end_phase("compile");
     onnx::Model model = source.load();
     call.host = &model;
@@ -146,7 +152,6 @@ py::tuple apply_packs(py::handle model_source, py::handle given, const py::dict&
     if (keeps_provenance) provenance = job.recorder()->provenance();
     return total;
   });
-  warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
   py::dict firings;
   for (const RunResult::Firings& fired : result.firings) firings[to_str(fired.rule)] = fired.count;
   return py::make_tuple(job.output ? py::object(py::none()) : py::bytes(serialized), firings,

@@ -75,6 +75,14 @@ class Apply(CommandTest):
         done = self.apply("-r", "std.cleanup", "-r", self.write('a"b\\.rule', rule))
         self.assertEqual(done.stderr, "std.cleanup\n")
 
+    def test_check_names_the_rewrite_at_fault(self):
+        self.assertIn("check", tables(self.apply("--check", "--stats").stdout)["phase"])
+        self.write("in.onnx", chain("Neg", "Neg", "Abs"))
+        rule = 'rule no_abs { match Abs(x) let _ = print("tried") rewrite x }'
+        options = ["-r", "negations.rule", "-r", self.write("p.rule", rule), "--check"]
+        self.assert_fault_leaves_the_output(r"(?s)\Atried\nerror.*no_abs.*p\.rule:1", *options)
+        self.assert_fault_leaves_the_output(r"missing\.npz", "--feed", "missing.npz")
+
     def test_a_required_rule_must_fire(self):
         pack = self.write("p.rule", RELUS + "rule big { match Abs(x) where size(x) > 9 rewrite x }")
         self.apply("-r", pack, "--require", "relus")

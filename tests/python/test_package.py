@@ -78,7 +78,7 @@ class Applying(PackageTest):
         keywords -= {"help", "json", "rules", "include", "define"}
         self.assertEqual(graft.apply(MODEL, **dict.fromkeys(keywords)), graft.apply(MODEL))
         typed = set(graft._ApplyOptions.__annotations__) - set(graft._PackOptions.__annotations__)
-        self.assertEqual(typed | {"output"}, keywords)
+        self.assertEqual(typed | {"output"}, keywords | {"runtime"})
 
     def test_the_interface_takes_python_values_or_the_commands_text(self):
         words = [
@@ -118,6 +118,23 @@ class Applying(PackageTest):
         ):
             with self.assertRaisesRegex(error, message):
                 graft.apply(MODEL, graft.Pack(FUSE), **keywords)
+
+    def test_check_with_feeds_and_with_a_runtime(self):
+        wrong = graft.Pack("rule no_abs { match Abs(x) rewrite x }")
+        self.assertEqual(graft.run(MODEL, check=True).warnings[0].severity, "note")
+        graft.apply(MODEL, wrong, feed={"v0": array.array("f", [-1, -2, -3, -4])})
+        for keywords in ({"check": True}, {"feed": [{"v0": array.array("f", [1, 2, 3, 4])}]}):
+            with self.assertRaisesRegex(graft.Error, "no_abs"):
+                graft.apply(MODEL, wrong, **keywords)
+
+        def count_nodes(model, inputs):
+            self.assertEqual(inputs["v0"].shape, (4,))
+            return [array.array("f", [len(operators(model))] * 4)]
+
+        with self.assertRaisesRegex(graft.Error, "fuse"):
+            graft.apply(MODEL, graft.Pack(FUSE), runtime=count_nodes)
+        with self.assertRaisesRegex(graft.Error, "ZeroDivisionError"):
+            graft.apply(MODEL, runtime=lambda model, inputs: 1 / 0)
 
     def test_statistics_and_nodes(self):
         self.assertIsNone(graft.run(MODEL).statistics)

@@ -135,6 +135,14 @@ def test_an_input_value_decides_a_branch(rewrite):
         assert shapes(after.graph.output) == {"y": [1, 512]}
 
 
+def test_the_forms_of_an_input_value(rewrite, tmp_path):
+    model = parse("g (float[2] x, float[1, 2] k) => (float[1, 2] y) { y = Add(x, k) }")
+    np.save(tmp_path / "k.npy", np.array([[5, 6]]))
+    for value, k in (("0.5", [0.5, 0.5]), ("[[1, 2.5]]", [1, 2.5]), (tmp_path / "k.npy", [5, 6])):
+        found = run(rewrite(model, "--input-value", f"k={value}"), {"x": np.zeros(2, np.float32)})
+        assert found["y"].tolist() == [k]
+
+
 def test_initializers_are_frozen_or_given_other_values(rewrite):
     model = parse("""g (float[2] x, float[2] a, float[2] b) => (float[2] y)
         <float[2] a = {1, 2}, float[2] b = {3, 4}> { s = Mul(a, b)  y = Add(x, s) }""")
@@ -194,6 +202,7 @@ def test_wrong_usage(refusal, options, message):
         ("[1, 300]", "u8 cannot hold 300"),
         ("[1, 2, 3]", "the value has the shape [3], and the input is u8[2]"),
         ("[[1], 2]", "its lists differ in length"),
+        ("missing.npy", "missing.npy"),
         ("1 +", "expected"),
     ],
 )

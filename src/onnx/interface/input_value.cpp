@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include <graft/check.hpp>
+
 #include "interp/infer.hpp"
 
 namespace graft::onnx {
@@ -98,8 +100,10 @@ Tensor input_value(Model& model, ValueId input, const Argument& given) {
   const ValueType type = model.graph().type(input);
   if (type.kind != ValueType::Kind::tensor) throw Error("the input is not a tensor");
   const auto* typed = std::get_if<std::string>(&given);
-  Tensor tensor =
-      tensor_of(typed == nullptr ? given : evaluate(dialect(), model, *typed), type.dtype);
+  Tensor tensor = tensor_of(typed == nullptr           ? given
+                            : typed->ends_with(".npy") ? Argument(read_npy(*typed))
+                                                       : evaluate(dialect(), model, *typed),
+                            type.dtype);
   const bool is_static =
       std::all_of(type.shape.begin(), type.shape.end(), [](Dim size) { return size.is_fixed(); });
   if (tensor.rank() == 0 && is_static && is_arithmetic(type.dtype)) {

@@ -79,6 +79,7 @@ class _PackOptions(TypedDict, total=False):
 
 
 _Names = str | Iterable[str]
+_Feed = _Path | Mapping[str, Any]
 
 
 class _ExplainOptions(_PackOptions, total=False):
@@ -102,6 +103,9 @@ class _RunOptions(_ExplainOptions, total=False):
     data_file: str | None
     max_rewrites: int | None
     require: _Names
+    check: bool
+    feed: _Feed | Iterable[_Feed]
+    runtime: Callable[[bytes, dict[str, Tensor]], Iterable[Any]] | None
     stats: bool
 
 
@@ -170,7 +174,7 @@ class Result:
 
 
 def _several(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | os.PathLike | Pack) else list(given)
+    return [given] if isinstance(given, str | os.PathLike | Pack | Mapping) else list(given)
 
 
 def _literal(value: Any) -> str:
@@ -242,7 +246,8 @@ def _counted(name: str, number: int | None) -> int | None:
 
 def _warn(diagnostics: list[Diagnostic]) -> None:
     for diagnostic in diagnostics:
-        warnings.warn(str(diagnostic), RuleWarning, stacklevel=3)
+        if diagnostic.severity != "note":
+            warnings.warn(str(diagnostic), RuleWarning, stacklevel=3)
 
 
 def run(
@@ -256,8 +261,11 @@ def run(
     """As `apply`, with counts and warnings. `provenance=True` keeps it in the result."""
     packs, job = _split(rules, options)
     job |= {"output": output, "provenance": None if isinstance(provenance, bool) else provenance}
+    feeds, runtime = _several(job.get("feed") or ()), job.pop("runtime", None)
+    job["feed"] = [feed for feed in feeds if not isinstance(feed, Mapping)]
+    arrays = [feed for feed in feeds if isinstance(feed, Mapping)]
     data, firings, finished, found, history, statistics = _native.apply(
-        _source(model), packs, job, provenance is True
+        _source(model), packs, job, provenance is True, arrays, runtime
     )
     parse = getattr(model, "FromString", None)
     rewritten = parse(data) if parse and data is not None else data
