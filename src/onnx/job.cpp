@@ -146,7 +146,8 @@ void Job::accept(Host& host) {
 
 void Job::convert(Host& host, std::span<Observer* const> observers) {
   if (!opset) return;
-  model_of(host).raise_opset(static_cast<int>(std::min<std::uint64_t>(*opset, INT_MAX)), observers);
+  model_of(host).convert_opset(static_cast<int>(std::min<std::uint64_t>(*opset, INT_MAX)),
+                               observers);
   end_phase("convert");
 }
 
