@@ -31,7 +31,8 @@ def start(model: onnx.ModelProto, optimized: bool = False) -> ort.InferenceSessi
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    providers = ["CPUExecutionProvider"]
+    return ort.InferenceSession(model.SerializeToString(), options, providers, enable_fallback=0)
 
 
 def each_feed(run_feed: Callable[[Feed], Outputs], feeds: Sequence[Feed]) -> list[Result]:

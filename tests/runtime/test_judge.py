@@ -37,5 +37,7 @@ def test_a_wrong_rewrite_fails(after, verdict):
 
 
 def test_sequences_pass_from_node_to_node():
-    joined = model("e = SequenceEmpty() s = SequenceInsert(e, x) y = ConcatFromSequence<axis = 0>(s)")
+    joined = model(
+        "e = SequenceEmpty() s = SequenceInsert(e, x) y = ConcatFromSequence<axis = 0>(s)"
+    )
     assert judge.fault(model("y = Identity(x)"), joined, "ort-stepwise") is None

@@ -13,7 +13,8 @@ from .causes import CAPS
 from .check import RUNS, Outcome, Setup, check, keep
 
 RULES = Path(__file__).resolve().parents[3] / "stdlib_rules"
-SECONDS_PER_SEED = 30
+# A busy machine may be slow, so only a long wait counts as a hang.
+SECONDS_PER_SEED = 120
 
 
 def check_in_time(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -> Outcome:

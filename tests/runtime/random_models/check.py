@@ -19,7 +19,7 @@ from .dims import PAST
 from .generator import Case, generate
 
 PACKS = ("std.cleanup", "std.fuse", "std.ort", "std.decompose")
-# One more run of each graph first converts it to a newer opset.
+# One more run of each graph first converts it to another opset.
 CONVERTED = "--opset"
 # And one decomposes what std.ort has made.
 UNDONE = "undone"
@@ -100,6 +100,8 @@ def options_of(run: str, seed: int, model: onnx.ModelProto) -> list[str]:
     if run != CONVERTED:
         return ["-r", "std.decompose" if run == UNDONE else run]
     newer = range(model.opset_import[0].version, 25)
+    if seed % 4 == 3:
+        return ["-r", "std.cleanup", "--opset", "13" if seed % 8 == 3 else "11"]
     if seed % 2:
         return ["-r", "std.fuse", "--opset", "24"]
     return ["-r", PACKS[seed // 2 % len(PACKS)], "--opset", str(newer[seed // 8 % len(newer)])]
@@ -173,6 +175,9 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
                 if twice.read_bytes() != written:
                     raise RunError(f"a second run changes the model: {', '.join(again)}")
         except RunError as error:
+            is_lowered = run == CONVERTED and int(options[-1]) < before.opset_import[0].version
+            if is_lowered and re.match(r"(?s)exit status 1: .*cannot be converted", str(error)):
+                continue
             # The runtime's messages are mostly paths and C++ signatures.
             reason = re.sub(r"\[ONNX.*?running |/\S+:\d+ .*?\) ", "", " ".join(str(error).split()))
             outcome.faults.append(f"{run} ({' '.join(options)}): {reason[:400]}")
