@@ -76,7 +76,7 @@ def fault(case, after, runtime="ort"):
     """What is wrong with a rewritten case. It may fail to run only if the original does too, and
     may give other values than the published ones only if they are those of the original."""
     before, feed, published = load(case)
-    if found := judge.invalidity(before, after):
+    if (found := judge.invalidity(before, after)) and not judge.invalidity(before, before):
         return found
     (got,) = RUNTIMES[runtime](after, [feed])
     if not (found := difference(published, got)):

@@ -5,43 +5,22 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-import conformance
 import judge
-
-FUSED = {
-    "Attention",
-    "Gelu",
-    "GroupNormalization",
-    "HardSigmoid",
-    "HardSwish",
-    "LayerNormalization",
-    "Mish",
-    "RMSNormalization",
-    "RotaryEmbedding",
-    "SimplifiedLayerNormalization",
-    "Swish",
-}
-PREFIXES = [
-    "attention",
-    "gelu",
-    "group_norm",
-    "hards",
-    "layer_norm",
-    "mish",
-    "rms_norm",
-    "rotary",
-    "swish",
-]
-NODE_CASES = sorted(
-    case
-    for prefix in PREFIXES
-    for case in conformance.CASES.glob(f"test_{prefix}*")
-    if "expanded" not in case.name
-)
+import published
 
 
-def fused_nodes(model):
-    return [node.op_type for node in model.graph.node if node.domain or node.op_type in FUSED]
+def is_fused(node):
+    """Whether it is one of ONNX Runtime's operators, or one that ONNX defines as a function."""
+    if not onnx.defs.has(node.op_type, node.domain):
+        return True
+    schema = onnx.defs.get_schema(node.op_type, domain=node.domain)
+    return schema.has_function or schema.has_context_dependent_function
+
+
+def fused_nodes(model, kept=("Clip", "Range", "Relu", "Softmax")):
+    return [
+        node.op_type for node in model.graph.node if is_fused(node) and node.op_type not in kept
+    ]
 
 
 def assert_close(actual, expected):
@@ -49,15 +28,45 @@ def assert_close(actual, expected):
         assert judge.difference(wanted, got) is None
 
 
+NODE_CASES = [case for case in published.CASES if fused_nodes(onnx.load(case / "model.onnx"), ())]
+
+
 @pytest.mark.parametrize("case", NODE_CASES, ids=lambda case: case.name)
 def test_onnx_cases_give_the_published_outputs(rewrite, case):
-    after = rewrite(case / "model.onnx", "-r", "std.decompose")
-    assert fused_nodes(after) == []
-    onnx.checker.check_model(after, full_check=True)
-    given = conformance.tensors(case, "input", len(after.graph.input))
-    feed = {v.name: numpy_helper.to_array(t) for v, t in zip(after.graph.input, given, strict=True)}
-    published = conformance.tensors(case, "output", len(after.graph.output))
-    assert_close(judge.start(after).run(None, feed), map(numpy_helper.to_array, published))
+    after = rewrite(published.load(case)[0], "-r", "std.decompose", "-D", "keep=[]")
+    assert fused_nodes(after, ()) == []
+    assert published.fault(case, after) is None
+
+
+def test_every_function_operator_has_such_a_case():
+    functions = {
+        s.name
+        for s in onnx.defs.get_all_schemas()
+        if s.has_function or s.has_context_dependent_function
+    }
+    tested = {node.op_type for case in NODE_CASES for node in published.load(case)[0].graph.node}
+    assert functions - tested == {"Bernoulli"}
+
+
+def test_bernoulli_draws_ones_with_the_given_probability(rewrite):
+    header = '<ir_version: 10, opset_import: ["": 21]>'
+    before = onnx.parser.parse_model(
+        f"{header} g (float[n] p) => (float[n] y) {{ y = Bernoulli<seed = 1.0>(p) }}"
+    )
+    (drawn,) = judge.start(rewrite(before, "-r", "std.decompose")).run(
+        None, {"p": np.full(10_000, 0.2, np.float32)}
+    )
+    assert abs(drawn.mean() - 0.2) < 0.02
+
+
+@pytest.mark.parametrize("opset", [9, 12])
+def test_log_softmax_of_an_old_opset(rewrite, opset):
+    header = f'<ir_version: 7, opset_import: ["": {opset}]>'
+    before = onnx.parser.parse_model(
+        f"{header} g (float[n,3,4] x) => (float[n,3,4] y) {{ y = LogSoftmax(x) }}"
+    )
+    after = rewrite(before, "-r", "std.decompose")
+    assert (fused_nodes(after), judge.fault(before, after)) == ([], None)
 
 
 RANDOM = np.random.default_rng(0)
@@ -220,4 +229,4 @@ def test_an_operator_in_a_local_function_is_decomposed(rewrite):
     after = rewrite(before, "-r", "std.decompose")
     assert judge.fault(before, after) is None
     assert not after.functions
-    assert not FUSED & {node.op_type for node in after.graph.node}
+    assert fused_nodes(after) == []
