@@ -222,6 +222,19 @@ def test_an_old_dropout_mask_keeps_its_type(rewrite):
     assert (mask.dtype, list(mask)) == (np.float32, [1, 1, 1])
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        f"{constant('p', 'int64', '0,0,1,1,0,0,1,1')} t = Pad(x, p) y = MaxPool<kernel_shape = [2,2]>(t)",
+        "f = Flatten(x) t = Transpose<perm = [0,1]>(f) g = Gemm<transB = 1>(t, f) "
+        f"{constant('a', 'int64', '0,1')} y = Unsqueeze(g, a)",
+    ],
+)
+def test_the_runtimes_optimizer_is_not_led_astray(rewrite, nodes):
+    before = parse(22, f"{IMAGE} {{ {nodes} }}")
+    assert fault(before, rewrite(before, "--opset", "13", rules=""), "ort-optimized") is None
+
+
 def test_weights_stay_quantized(rewrite):
     after = check_converted(rewrite, parse(21, NEWER["quantized_weights"]), 11)
     assert [node.op_type for node in after.graph.node] == ["DequantizeLinear", "Mul", "MatMul"]
@@ -280,7 +293,7 @@ def test_pools_are_right_in_old_and_new_runtimes(rewrite, op, size, source, targ
     sizes = [3, 4, 5, 6, 7] if size == "n" else [size]
     given = [{"x": np.arange(2 * n, dtype=np.float32).reshape(1, 1, n, 2) + 1} for n in sizes]
     expected = runtimes.run(before, given, "ort-newest")
-    for runtime in ("ort", "ort-newest"):
+    for runtime in ("ort", "ort-optimized", "ort-newest"):
         assert published.difference(expected, runtimes.run(after, given, runtime)) is None
 
 
