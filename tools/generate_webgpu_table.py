@@ -111,7 +111,7 @@ def main() -> None:
     release = done.stdout.split()[-1]
     lines = [
         f"# The kernels of the WebGPU provider in ONNX Runtime {release}.",
-        "# Written by tools/generate_webgpu_table.py. tools/operator_kernels.py describes the format.",
+        "# Written by tools/generate_webgpu_table.py; tools/operator_kernels.py has the format.",
         "",
     ]
     for (domain, since, kinds), operators in sorted(rows.items()):

@@ -111,15 +111,13 @@ class Converter {
       const int own = built == opset_ ? built : std::max(built, standardized_in(op.name));
       graph_.set_opset(node, own);
       const OperatorVersion* version = version_in(restating_.program(), op.name, own);
-      const bool stays = version != nullptr &&
-                         (version == version_in(restating_.program(), op.name, opset_) ||
-                          (built < opset_ && opset_ < own));
+      const bool stays =
+          version != nullptr && version == version_in(restating_.program(), op.name, opset_);
       if (roots_[index_of(root)] && built != opset_ && !stays) pending_.push_back(node);
     }
   }
 
-  // ONNX Runtime had these in the default domain before ONNX took them over as they were. So
-  // an older node means what the first standard one does, and may stay on the way up to that.
+  // ONNX Runtime had these in the default domain before ONNX took them over as they were.
   static int standardized_in(std::string_view op) {
     return op == "LayerNormalization" ? 17 : op == "ThresholdedRelu" ? 10 : 0;
   }
