@@ -130,7 +130,12 @@ def attention(g: Builder) -> Value:
     if g.chance(0.2):
         k, v = with_past(g, k, v)
     k, v = repeated(g, k, fixed(heads)), repeated(g, v, fixed(heads))
-    if g.chance(0.8):
+    if g.chance(0.1) and q.shape[:2] == k.shape[:2]:
+        gives = [*q.shape[:3], k.shape[2]]
+        weights = weights_of(g, g.op("Einsum", q, k, equation="bhid,bhjd->bhij", gives=gives))
+        gives = [*weights.shape[:3], v.shape[3]]
+        y = g.op("Einsum", weights, v, equation="bhij,bhjd->bhid", gives=gives)
+    elif g.chance(0.8):
         y = matmul(g, weights_of(g, scores_of(g, q, k)), v)
     else:
         q, k, v = (reshape(g, x, [product([batch, heads]), *x.shape[2:]]) for x in (q, k, v))
