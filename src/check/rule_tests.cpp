@@ -15,6 +15,9 @@ namespace {
 
 using namespace check;
 
+constexpr std::string_view structure_hint =
+    "if only its structure matters, write `@structure_only` before it";
+
 std::string list_firings(const RunResult& run) {
   std::string text;
   for (const RunResult::Firings& firings : run.firings) {
@@ -76,15 +79,16 @@ std::optional<Diagnostic> check_values(const Pack& pack, const Test& test, Host&
   if (results.compared > 0 && !results.failure) return std::nullopt;
   if (!results.failure) {
     not_run = results.obstacle;
-    return Diagnostic{
-        .message = "its values cannot be compared",
-        .label = results.obstacle,
-        .notes = {{"if only its structure matters, write `@structure_only` before it", {}}}};
+    return Diagnostic{.message = "its values cannot be compared",
+                      .label = results.obstacle,
+                      .notes = {{std::string(structure_hint), {}}}};
   }
   Diagnostic failure{
       .message = results.failure->stall ? "the rewritten graph does not run"
                                         : "the rewritten graph gives other values",
       .label = describe(*results.failure, original.graph().outputs(main_region).size())};
+  if (results.failure->stall && results.failure->stall->fault.empty())
+    failure.notes.push_back({std::string(structure_hint), {}});
   for (std::string& line : evidence(*results.failure, input_names))
     failure.notes.push_back({std::move(line), {}});
   return failure;

@@ -101,7 +101,9 @@ Pack Rulebook::with_typed_tests(std::string_view key) const {
     path << std::filesystem::absolute(name);  // with quotes and escapes
     source.text += "\ninclude " + (std::filesystem::exists(name) ? path.str() : name);
   }
-  return Pack::compile(dialect_, source, options_);
+  PackOptions options = options_;
+  options.search_path.emplace_back(".");  // a text without a file has no folder of its own
+  return Pack::compile(dialect_, source, options);
 }
 
 std::vector<std::string> Rulebook::rule_names() const {

@@ -77,6 +77,31 @@ class Piped(CommandTest):
             said[3:], ["replaced pattern inner", "r (<repl>:2) fires at 1 node: `n3`."]
         )
 
+    def test_a_typed_test_runs_and_is_kept(self):
+        test = 'test "t" { given x: f32[2] input Abs(Neg(x)) expect Abs(x) }'
+        self.assertEqual(self.said(FUSE, test, ":test")[1:], ["ok     t", "1 passed, 0 failed"])
+        done = self.repl(FUSE, test, FUSE.replace("rewrite Abs(x)", "rewrite x"), ":test", status=1)
+        self.assertIn("expected Abs(x), found", done.stderr)
+        self.assertIn("0 passed, 1 failed", done.stderr)
+
+    def test_a_typed_test_sees_the_loaded_rules(self):
+        self.write("fuse.rule", FUSE)
+        test = '@structure_only\ntest "t" { given x: f32[2] input Abs(Neg(x)) }'
+        self.assertEqual(self.said(":load fuse.rule", test)[1], "ok     t (structure only)")
+
+    def test_verify(self):
+        self.assertRegex(self.said(FUSE, ":verify")[1], r"holds +fuse: \d+ instances")
+        done = self.repl("rule bad { match Abs(x) rewrite x }", ":verify bad", status=1)
+        self.assertIn('test "a counterexample to bad"', done.stdout)
+        self.assertIn("no rule 'bed'", self.repl(FUSE, ":verify bed", status=1).stderr)
+
+    def test_another_dialect(self):
+        self.write("ir.rule", "op neg(a) -> y = a\ndefine neg(a) = onnx.Neg(a)")
+        entries = "rule r { match neg(neg(x)) rewrite x }\n:verify\n:open in.onnx"
+        done = self.graft("repl", "--dialect", "ir.rule", input=entries, status=1)
+        self.assertIn("holds", done.stdout)
+        self.assertIn("no model can be opened", done.stderr)
+
     def test_eval(self):
         said = self.said(
             "@promote(default)",

@@ -1,8 +1,26 @@
-from support import CommandTest
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from support import GRAFT, CommandTest
+
+PACKS = ("std.cleanup", "std.decompose", "std.fp16", "std.fuse", "std.ort", "std.quantize")
 
 
 class StandardPacks(CommandTest):
     def test_their_own_tests_pass(self):
-        for pack in ("std.cleanup", "std.decompose", "std.fp16", "std.fuse", "std.ort"):
+        for pack in PACKS:
             with self.subTest(pack):
                 self.assertRegex(self.graft("test", pack).stdout, r"\n\d+ passed, 0 failed\n$")
+
+    def test_every_rule_holds(self):
+        def verdicts(pack):
+            return json.loads(subprocess.run([GRAFT, "verify", "--json", pack], capture_output=True).stdout)
+
+        with ThreadPoolExecutor(2) as pool:
+            found = [verdict for each in pool.map(verdicts, PACKS) for verdict in each]
+        self.assertGreater(len(found), 150)
+        for verdict in found:
+            with self.subTest(verdict["rule"]):
+                report = f"{verdict.get('reason')}\n{verdict.get('counterexample', '')}"
+                self.assertEqual(verdict["verdict"], "holds", report)

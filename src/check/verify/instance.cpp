@@ -167,6 +167,14 @@ std::unique_ptr<Host> Instance::build(const Pack& pack, const HostFactory& make_
   return host;
 }
 
+void Instance::convert(DType from, DType to) {
+  for (Value& value : values) {
+    if (value.dtype == from) value.dtype = to;
+    if (value.constant && value.constant.dtype() == from)
+      value.constant = converted(value.constant, to);
+  }
+}
+
 std::size_t Instance::cost() const {
   std::size_t cost = (opset != 0 ? 6 : 0) + 6 * outputs.size();
   for (const Value& value : values) {

@@ -45,6 +45,9 @@ struct Instance {
                                       int opset);
   std::unique_ptr<Host> build(const Pack& pack, const HostFactory& make_host) const;
 
+  /// Its inputs and constants of one float type get another.
+  void convert(DType from, DType to);
+
   /// Lower for what is easier to read.
   std::size_t cost() const;
   std::uint64_t hash() const;

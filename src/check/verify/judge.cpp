@@ -1,7 +1,9 @@
 #include "check/verify/judge.hpp"
 
+#include <cmath>
 #include <graft/query.hpp>
 
+#include "check/rounding.hpp"
 #include "interp/infer.hpp"
 
 namespace graft::check {
@@ -42,7 +44,11 @@ Finding Judge::examine(const Instance& instance, int first, int stride) {
     if (!is_valid(instance)) return {};
     return {is_in_rewrite(report) ? wrong : broken, "it raises an error: " + words_of(report)};
   }
-  if (run.rewrites > 0) return compare(instance, *host, caveats_.leeway, first, stride);
+  if (run.rewrites > 0) {
+    Finding finding = compare(instance, *host, caveats_.leeway, first, stride);
+    return finding.failure && is_rounded_by_folding(instance, *finding.failure) ? Finding{same}
+                                                                                : finding;
+  }
   if (run.warnings.empty() || !is_valid(instance)) return {};
   const std::string warning = words_of(run.warnings.front());
   return {wrong, "the engine refuses it: " + warning.substr(warning.find(": ") + 2)};
@@ -81,6 +87,29 @@ bool Judge::is_valid(const Instance& instance, const Failure* failure) {
                         : run_trials({strict, strict, {.changes = true}}, 0, 5).compared > 0;
   work += work_per_rewrite + strict.steps() / steps_per_work;
   return runs;
+}
+
+bool Judge::is_rounded_by_folding(const Instance& instance, const Failure& failure) {
+  const Tensor &before = failure.difference.before, &after = failure.difference.after;
+  if (!before || !after || before.is_sequence() || type_text(before) != type_text(after))
+    return false;
+  const DType type = before.dtype();
+  const auto is_foldable = [&](const Instance::Value& value) {
+    return value.constant && value.constant.dtype() == type;
+  };
+  if (!is_real(type) || std::none_of(instance.values.begin(), instance.values.end(), is_foldable))
+    return false;
+  for (std::int64_t i = 0; i < before.size(); ++i) {
+    if (std::isfinite(before.real(i)) && !std::isfinite(after.real(i))) return false;
+  }
+  for (const DType wider : {DType::f64, DType::f32}) {
+    if (bit_width(wider) <= bit_width(type)) continue;
+    Instance twin = instance;
+    twin.convert(type, wider);
+    const Finding::Kind kind = examine(twin).kind;
+    if (kind != Finding::Kind::silent) return kind == Finding::Kind::same;
+  }
+  return false;
 }
 
 bool Judge::is_in_rewrite(const Diagnostic& error) const {

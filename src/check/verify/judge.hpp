@@ -45,6 +45,8 @@ class Judge {
                   int stride);
   /// Whether it runs by the letter of its operators: on the inputs of `failure`, or on any.
   bool is_valid(const Instance& instance, const Failure* failure = nullptr);
+  /// Whether the difference is gone once the rule itself folds its constants in a wider type.
+  bool is_rounded_by_folding(const Instance& instance, const Failure& failure);
   bool is_in_rewrite(const Diagnostic& error) const;
 
   const Pack& pack_;

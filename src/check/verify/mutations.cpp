@@ -101,12 +101,7 @@ class Mutator {
     const Instance::Value& some = leaf();
     const DType from = some.constant ? some.constant.dtype() : some.dtype;
     if (!is_real(from)) return false;
-    for (Instance::Value& value : instance_.values) {
-      if (value.dtype == from) value.dtype = to;
-      if (!value.constant || value.constant.dtype() != from) continue;
-      const Tensor narrowed = converted(value.constant, to);
-      value.constant = narrowed;
-    }
+    instance_.convert(from, to);
     return true;
   }
 

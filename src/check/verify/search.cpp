@@ -8,6 +8,7 @@
 #include "check/test_graph.hpp"
 #include "check/verify/generator.hpp"
 #include "check/verify/judge.hpp"
+#include "compile/compile.hpp"
 
 namespace graft {
 namespace {
@@ -34,10 +35,13 @@ class Collector final : public Observer {
 
   bool allow(const Rewrite& rewrite) override {
     if (rewrite.rule != rule_ || std::exchange(has_fired_, true)) return true;
-    if (auto instance = Instance::read(graph_, graph_.outputs(main_region), opset_))
-      found_.push_back(std::move(*instance));
+    auto instance = Instance::read(graph_, graph_.outputs(main_region), opset_);
+    if (instance) found_.push_back(std::move(*instance));
+    is_beyond_instances = !instance;
     return true;
   }
+
+  bool is_beyond_instances = false;
 
  private:
   std::string_view rule_;
@@ -83,7 +87,8 @@ class Search {
  private:
   std::vector<Instance> test_instances() {
     std::vector<Instance> found;
-    for (const Test& test : program_.tests) {
+    for (std::size_t i = 0; i < program_.tests.size(); ++i) {
+      const Test& test = program_.tests[i];
       const std::unique_ptr<Host> host = subject_.make_host(test.opset);
       Collector collector(verdict_.rule, host->graph(), test.opset, found);
       try {
@@ -93,6 +98,11 @@ class Search {
               {.observers = {&collector}, .print = [](std::string_view) {}, .outlines = false});
       } catch (const Error&) {
         continue;  // `graft test` reports it
+      }
+      // A graph with bodies cannot be varied, and counts just as it is.
+      if (collector.is_beyond_instances && !test.is_structure_only &&
+          run_test(pack_, i, subject_.make_host, [](std::string_view) {}).passed) {
+        ++verdict_.instances;
       }
     }
     return found;
@@ -275,9 +285,18 @@ class Search {
 
 Verdict verify(const Pack& pack, std::string_view name, const HostFactory& make_host,
                const VerifyOptions& options) {
-  for (const Rule& rule : pack.program().rules) {
-    if (pack.program()[rule.name] == name)
-      return Search(pack.dialect(), pack, rule, make_host, options).run();
+  // An extern function that was not supplied gets the stub of the first test that fires the rule.
+  Pack stubbed = pack;
+  for (std::size_t i = test_count(pack); i-- > 0;) {
+    const Test& test = pack.program().tests[i];
+    if (test.stubs.count == 0) continue;
+    const TestOutcome outcome = run_test(pack, i, make_host, [](std::string_view) {});
+    if (std::count(outcome.fired.begin(), outcome.fired.end(), name) > 0)
+      stubbed = with_stubs(pack, test);
+  }
+  for (const Rule& rule : stubbed.program().rules) {
+    if (stubbed.program()[rule.name] == name)
+      return Search(pack.dialect(), stubbed, rule, make_host, options).run();
   }
   throw Error(fmt::format("{} has no rule '{}'", pack.name(), name));
 }
