@@ -10,26 +10,37 @@
 namespace graft::check {
 namespace {
 
+struct Format {
+  int digits;
+  double least_normal, greatest;
+};
+
 // An f64 has no wider type to be computed in, so its last digits count as noise.
-double unit_in_last_place(double number, DType type) {
-  const int digits = type == DType::f16    ? 11
-                     : type == DType::bf16 ? 8
-                     : type == DType::f32  ? 24
-                                           : 44;
-  const int lowest = type == DType::f16 ? -14 : type == DType::f64 ? -1000 : -126;
-  return std::ldexp(1.0, std::max(std::ilogb(number), lowest) - (digits - 1));
+Format format_of(DType type) {
+  if (type == DType::f16) return {11, 0x1p-14, 65504};
+  if (type == DType::bf16) return {8, 0x1p-126, 0x1.fep127};
+  return type == DType::f32 ? Format{24, 0x1p-126, 0x1.fffffep127} : Format{44, 0x1p-900, 0x1p1023};
 }
 
-std::uint64_t hash_of(double number, std::uint64_t seed) {
-  return mix(seed, std::bit_cast<std::uint64_t>(std::abs(number)));
+// `size` is positive and finite.
+double unit_in_last_place(double size, const Format& format) {
+  constexpr std::uint64_t exponent_bits = std::uint64_t{0x7FF} << 52;
+  const auto bits = std::bit_cast<std::uint64_t>(std::max(size, format.least_normal));
+  return std::bit_cast<double>((bits & exponent_bits) -
+                               (static_cast<std::uint64_t>(format.digits - 1) << 52));
 }
 
-double neighbour(double number, DType type, std::uint64_t seed) {
+std::uint64_t hash_of(double size, std::uint64_t seed) {
+  return mix(seed, std::bit_cast<std::uint64_t>(size));
+}
+
+double neighbour(double number, const Format& format, std::uint64_t seed) {
   if (number == 0 || !std::isfinite(number)) return number;
-  const double unit = unit_in_last_place(number, type);
-  const double units = std::abs(number) / unit;
-  const double chosen = (hash_of(number, seed) & 1) != 0 ? std::ceil(units) : std::floor(units);
-  return round_to(type, std::copysign(chosen * unit, number));
+  const double size = std::abs(number), unit = unit_in_last_place(size, format);
+  const double below = static_cast<double>(static_cast<std::int64_t>(size / unit)) * unit;
+  const double chosen =
+      below == size ? size : below + unit * static_cast<double>(hash_of(size, seed) & 1);
+  return std::copysign(chosen > format.greatest ? HUGE_VAL : chosen, number);
 }
 
 }  // namespace
@@ -58,22 +69,25 @@ Tensor rounded_at_random(const Tensor& wide, DType type, std::uint64_t seed) {
   Tensor result = Tensor::allocate(DType::f64, wide.shape());
   const Elements<double> elements = wide.elements<double>();
   double* rounded = result.writable<double>();
-  for (std::int64_t i = 0; i < wide.size(); ++i) rounded[i] = neighbour(elements[i], type, seed);
+  const Format format = format_of(type);
+  for (std::int64_t i = 0; i < wide.size(); ++i) rounded[i] = neighbour(elements[i], format, seed);
   return result;
 }
 
 bool is_round(double number) {
   if (number == 0 || !std::isfinite(number)) return true;
-  const double size = std::abs(number), digits = std::ldexp(size, 3 - std::ilogb(size));
-  return size >= 0.125 && size <= 16 && digits == std::floor(digits);
+  constexpr std::uint64_t later_digits = (std::uint64_t{1} << 49) - 1;
+  const double size = std::abs(number);
+  return size >= 0.125 && size <= 16 && (std::bit_cast<std::uint64_t>(size) & later_digits) == 0;
 }
 
 double nudged(double number, DType type, std::uint64_t seed) {
   if (number == 0 || !std::isfinite(number)) return number;
-  const double units = static_cast<double>(hash_of(number, seed) % 5) - 2;
-  const double size = std::abs(number) + units * unit_in_last_place(number, type);
+  const double units = static_cast<double>(hash_of(std::abs(number), seed) % 5) - 2;
+  const Format format = format_of(type);
+  const double size = std::abs(number) + units * unit_in_last_place(std::abs(number), format);
   // The lowest number of a type often stands for minus infinity, and must not become it.
-  return size > 0 && std::isfinite(round_to(type, size)) ? std::copysign(size, number) : number;
+  return size > 0 && size <= format.greatest ? std::copysign(size, number) : number;
 }
 
 }  // namespace graft::check

@@ -270,9 +270,12 @@ std::optional<Difference> Comparer::difference(std::span<const Tensor> inputs, c
       const Items noisy = run(side, {true, seed, side == 0 ? nullptr : original});
       if (!same_shapes(noisy, wide[side])) continue;
       for (Suspect& suspect : suspects) {
-        suspect.noise[side] = std::max(
-            suspect.noise[side],
-            distance(wide[side][suspect.item].tensor, noisy[suspect.item].tensor, suspect.index));
+        const Tensor& exact = wide[side][suspect.item].tensor;
+        const double moved = distance(exact, noisy[suspect.item].tensor, suspect.index);
+        // An exponent that is moved off a whole number gives NaN, which says nothing of rounding.
+        if (is_real(exact.dtype()) && std::isinf(moved) && std::isfinite(suspect.unexplained))
+          continue;
+        suspect.noise[side] = std::max(suspect.noise[side], moved);
       }
     }
     std::erase_if(suspects, is_explained);
