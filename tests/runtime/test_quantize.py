@@ -100,6 +100,15 @@ def test_the_error_is_no_larger_than_onnx_runtimes(quantize, form, dtype, bits, 
         assert np.linalg.norm(seen.astype("f8") - w) <= 1.001 * allowed
 
 
+def test_matmulnbits_needs_no_particular_opset(rewrite):
+    before = onnx.parser.parse_model("""<ir_version: 4, opset_import: ["" : 9]>
+        g(float[m, 64] x) => (float[m, 4] y) { y = MatMul(x, w) }""")
+    before.graph.initializer.append(numpy_helper.from_array(random(64, 4), "w"))
+    after = rewrite(before, *FORMS["MatMulNBits"][1])
+    assert operators(after) == ["MatMulNBits"]
+    assert_same_as_with({"w": rounded_by_ort(random(64, 4))}, before, after)
+
+
 def test_gemm_keeps_its_attributes(quantize):
     w, c = random(24, 64), random(24)
     before, after = quantize(
