@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 import judge
+from test_fusion_forms import model
 
 TRAPS = sorted((Path(__file__).parent / "traps").glob("*.onnxtxt"))
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
@@ -69,3 +71,48 @@ def test_no_peer_leaves_fewer_nodes(rewrite, model_path):
     before = count(onnx.load(model_path))
     by_dynamo, by_script = BEST_PEER.get(architecture, (before, before))
     assert count(rewrite(model_path)) <= (by_dynamo if exporter == "dynamo" else by_script)
+
+
+@pytest.mark.parametrize(
+    ("step", "start"),
+    [
+        (
+            "s{i} = Slice(y{i}, last, end)  t{i} = Tanh(s{i})  y{j} = Concat<axis = 0>(y{i}, t{i})",
+            "y0 = Identity(x)",
+        ),
+        (
+            """t{j} = Tanh(t{i})  q{j} = SequenceInsert(q{i}, t{j})
+               y{j} = ConcatFromSequence<axis = 0>(q{j})""",
+            "t0 = Identity(x)  q0 = SequenceConstruct(x)",
+        ),
+        (
+            """t{j} = Tanh(t{i})  k{i} = Constant<value = int64[1, 1] {{{i}}}>()
+               y{j} = ScatterND(y{i}, k{i}, t{j})""",
+            "t0 = Identity(x)  y0 = ConstantOfShape(table)",
+        ),
+    ],
+    ids=["joins", "sequence", "table"],
+)
+def test_a_result_that_grows_step_by_step_is_joined_once(rewrite, step, start):
+    steps = " ".join(step.format(i=i, j=i + 1) for i in range(100))
+    signature = "(float[1, 4] x) => (float[?, 4] y100)"
+    before = model(signature, f"{start} {steps}", last=[-1], end=[999], table=[100, 4])
+    after = rewrite(before)
+    assert judge.fault(before, after) is None
+    assert (count(after), count(after, "Concat")) == (101, 1)
+
+
+def test_a_weight_that_both_branches_transpose_is_stored_once(rewrite):
+    def branch(op):
+        return f"b () => (float[128, 128] r) {{ t = Transpose(w)  m = Mul(x, t)  r = {op}(m) }}"
+
+    weight = np.arange(128 * 128, dtype=np.float32).reshape(128, 128)
+    before = model(
+        "(float[128, 128] x, bool c) => (float[128, 128] y)",
+        f"y = If(c) <then_branch = {branch('Relu')}, else_branch = {branch('Abs')}>",
+        w=weight,
+    )
+    after = rewrite(before)
+    assert judge.fault(before, after) is None
+    assert count(after, "Transpose") == 0
+    assert after.ByteSize() < 1.1 * weight.nbytes
