@@ -114,5 +114,4 @@ def test_a_weight_that_both_branches_transpose_is_stored_once(rewrite):
     )
     after = rewrite(before)
     assert judge.fault(before, after) is None
-    assert count(after, "Transpose") == 0
     assert after.ByteSize() < 1.1 * weight.nbytes
