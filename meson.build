@@ -67,7 +67,9 @@ endif
 
 if get_option('command')
   subdir('src/cli')
-  subdir('src/repl')
+  subdir('src/cli/editing')
+  subdir('src/lsp')
+subdir('src/repl')
   graft_command = executable(
     'graft',
     cli_sources,

@@ -78,14 +78,15 @@ struct target_block : node<Kind::target, key<"target">, opt<text>, must<sign<"{"
                            must<end_of_target>> {};
 
 // After a trailing comma, this is the next clause and not one more item.
-struct test_clause_start : seq<any_key<"given", "input", "expect", "opset">, not_at<touching>,
-                               sor<name, digit, one<'(', '[', '$'>>> {};
+struct test_clause_start : seq<any_key<"given", "input", "expect", "opset", "target">,
+                               not_at<touching>, sor<name, digit, one<'(', '[', '$', '"', '\''>>> {};
 struct given_type : node<Kind::element_type, name> {};
 struct given : node<Kind::given, not_at<test_clause_start>, name, must<sign<":">>,
                     opt<symbol<key<"const">>>, must<given_type>, opt<shape>> {};
 struct test_values : seq<expression, star<comma, not_at<test_clause_start>, expression>, opt<comma>> {};
 struct test_clause : sor<seq<key<"given">, must<items<given>>>, let, function,
                          node<Kind::opset, key<"opset">, must<number>>,
+                         node<Kind::target_name, key<"target">, must<text>>,
                          node<Kind::input, key<"input">, must<test_values>>,
                          node<Kind::expect, key<"expect">, must<test_values>>> {};
 struct test_name : seq<text> {};

@@ -96,7 +96,7 @@ GRAFT_EXPECTED(test_name, "the test's name in quotes")
 GRAFT_EXPECTED(given, "a name and its type, as in 'x: f32[2, 3]'")
 GRAFT_EXPECTED(given_type, "a type such as f32[2, 3]")
 GRAFT_EXPECTED(test_values, "an expression")
-GRAFT_EXPECTED(end_of_test, "'given', 'opset', 'let', 'input', 'expect' or '}'")
+GRAFT_EXPECTED(end_of_test, "'given', 'opset', 'target', 'let', 'input', 'expect' or '}'")
 
 #undef GRAFT_EXPECTED
 

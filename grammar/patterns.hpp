@@ -13,8 +13,9 @@ struct unary_pattern;
 struct reason : node<Kind::reason, key<"else">, must<text>> {};
 struct where : node<Kind::where, key<"where">, must<expression>,
                     opt<sor<seq<at<key<"is">, key<"not">>,
-                                node<Kind::is_not, key<"is">, key<"not">, must<pattern>>, opt<reason>>,
-                            node<Kind::is, key<"is">, must<pattern>>, reason>>> {};
+                                node<Kind::is_not, key<"is">, key<"not">, must<pattern>>>,
+                            node<Kind::is, key<"is">, must<pattern>>>>,
+                    opt<reason>> {};
 struct with_item : node<Kind::with, name, must<equals, expression>> {};
 struct with : seq<key<"with">, must<items<with_item>>> {};
 struct clauses : star<sor<where, let>> {};

@@ -89,7 +89,8 @@ struct exponent : seq<one<'e', 'E'>, opt<one<'+', '-'>>, digits> {};
 struct decimal : seq<sor<seq<digits, opt<one<'.'>, opt<digits>>>, seq<one<'.'>, digits>>,
                      opt<exponent>> {};
 struct end_of_number : not_at<sor<identifier_other, one<'.'>>> {};
-struct bare_number : seq<sor<seq<chars<"0x">, plus<xdigit>>, decimal>, must<end_of_number>> {};
+struct hexadecimal : seq<chars<"0x">, xdigit, star<opt<one<'_'>>, xdigit>> {};
+struct bare_number : seq<sor<hexadecimal, decimal>, must<end_of_number>> {};
 struct number : node<Kind::number, token<bare_number>> {};
 struct signed_number : node<Kind::number, token<opt<one<'-'>, gap>, bare_number>> {};
 

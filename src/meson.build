@@ -5,10 +5,8 @@ foreach folder : ['base', 'program', 'syntax', 'sema', 'compile']
 endforeach
 
 engine_sources = []
-foreach folder : ['ir', 'interp', 'match', 'rewrite', 'provenance', 'explain', 'check', 'embed', 'driver', 'onnx']
-  if import('fs').is_dir(folder)
-    subdir(folder)
-  endif
+foreach folder : ['ir', 'interp', 'match', 'rewrite', 'provenance', 'explain', 'check', 'editor', 'embed', 'driver', 'onnx']
+  subdir(folder)
 endforeach
 
 compiler_lib = static_library(

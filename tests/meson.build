@@ -8,9 +8,7 @@ test_main = static_library('test-main', 'main.cpp', dependencies: doctest_dep)
 
 # Each folder is one test program.
 foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx', 'embed', 'inspect', 'fuzz', 'check']
-  if not import('fs').is_dir(suite)
-    continue
-  endif
+  
   test_sources = []
   subdir(suite)
   test(

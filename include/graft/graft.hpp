@@ -8,6 +8,7 @@
 // Faults in rules and models are thrown as graft::Error.
 #pragma once
 
+#include <graft/check.hpp>
 #include <graft/diagnostic.hpp>
 #include <graft/host.hpp>
 #include <graft/job.hpp>
@@ -17,3 +18,4 @@
 #include <graft/query.hpp>
 #include <graft/reload.hpp>
 #include <graft/rewrite.hpp>
+#include <graft/target.hpp>

@@ -40,6 +40,9 @@ class Computation {
   virtual std::size_t byte_limit() const = 0;
   /// True when a model is being rewritten, false when a rule test runs a graph on values.
   virtual bool is_folding() const = 0;
+  /// Whether an element that the operator leaves undefined may take any value, as it does in a
+  /// runtime. If not, the call must be declined.
+  virtual bool accepts_undefined() const { return false; }
   /// Charges for about `steps` arithmetic operations. False means that the call must be declined.
   virtual bool spend(std::uint64_t steps) = 0;
   /// The outputs of a body, if they can be computed.
@@ -72,6 +75,8 @@ class Host {
   virtual void erase_constant(ValueId /*value*/) {}
   /// Whether the two edits below are repeated in the IR. Packs that need them fail without that.
   virtual bool edits_interfaces() const { return false; }
+  /// Why this input or output of region 0 cannot be restated; empty if it can.
+  virtual std::string_view why_fixed(ValueId /*value*/) const { return {}; }
   /// `to` takes the place and the name of `from` among the inputs of region 0, if it is a new
   /// input, and otherwise among its outputs. The graph changes just after this call.
   virtual void restate(ValueId /*from*/, ValueId /*to*/) {}

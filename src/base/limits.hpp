@@ -27,6 +27,10 @@ inline constexpr std::size_t operator_parameters =
 inline constexpr std::size_t operator_versions = 100;
 inline constexpr std::size_t traits = 64;  // OperatorDeclaration::traits has a bit for each
 inline constexpr std::size_t host_types = 1000;
+// In an ordered graph, a later root is sought among so many users of a much used value, each way.
+inline constexpr std::uint32_t nearby_roots = 32;
+// Of the language server: JSON may spell each byte of a source as six.
+inline constexpr std::size_t message_bytes = 8 * source_bytes;
 inline constexpr std::uint32_t indices = 8;
 inline constexpr std::size_t reported_errors = 100;
 

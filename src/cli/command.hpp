@@ -21,8 +21,11 @@ class Command {
 std::unique_ptr<Command> apply_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> diff_command();
+std::unique_ptr<Command> doc_command();
 std::unique_ptr<Command> explain_command();
 std::unique_ptr<Command> find_command();
+std::unique_ptr<Command> fmt_command();
+std::unique_ptr<Command> lsp_command();
 std::unique_ptr<Command> repl_command();
 std::unique_ptr<Command> show_command();
 std::unique_ptr<Command> why_command();

@@ -31,6 +31,9 @@ constexpr Subcommand subcommands[] = {
     {"test", "Run the tests of packs", test_command},
     {"verify", "Look for a counterexample to each rule of packs", verify_command},
     {"repl", "Try patterns and rules on a model, one at a time", repl_command},
+    {"fmt", "Format rule files", fmt_command},
+    {"doc", "Show the signature and comment of a name, or the reference of a pack", doc_command},
+    {"lsp", "Serve an editor over standard input and output", lsp_command},
 };
 
 std::string overview() {

@@ -18,12 +18,7 @@ struct Pack::State {
   std::map<std::string, ExternFunction, std::less<>> externs;
 };
 
-namespace {
-
-using compile::Compiler;
-using sema::Module;
-
-Pack finish(Compiler& compiler, const Dialect& dialect, std::string_view name) {
+Pack compile::finish(Compiler& compiler, const Dialect& dialect, std::string_view name) {
   auto state = std::make_shared<Pack::State>(Pack::State{dialect, std::string(name)});
   const auto tables = std::make_shared<const ProgramDraft>(compiler.finish(&state->warnings));
   state->program = tables->view();
@@ -31,6 +26,11 @@ Pack finish(Compiler& compiler, const Dialect& dialect, std::string_view name) {
   state->externs = compiler.compilation.options.externs;
   return Pack(std::move(state));
 }
+
+namespace {
+
+using compile::Compiler;
+using sema::Module;
 
 std::vector<std::byte> compile_dialect(const Library& base, std::span<const SourceFile> files) {
   using enum syntax::Kind;
@@ -129,6 +129,14 @@ Pack with_stubs(const Pack& pack, const Test& test) {
       state->externs.emplace(name, *supplied);
   }
   return Pack(std::move(state));
+}
+
+Pack open_target(const Dialect& dialect, std::string_view name) {
+  const PackOptions options;
+  Compiler compiler(dialect.library(), options);
+  ProgramDraft& draft = compiler.compilation.draft;
+  draft.target_blocks.push_back({draft.add_text(name)});
+  return finish(compiler, dialect, name);
 }
 
 std::vector<std::byte> compile_builtin(const Library& library, std::string_view name) {

@@ -21,6 +21,9 @@ std::vector<std::byte> compile_prelude(std::span<const SourceFile> files,
 /// The pack in which the test's stubs stand in for their extern functions.
 Pack with_stubs(const Pack& pack, const Test& test);
 
+/// For RunOptions::target: a target of this name that allows everything.
+Pack open_target(const Dialect& dialect, std::string_view name);
+
 /// The image of the pack `name` ("std.cleanup") among `library.files`. It ignores `library.images`.
 std::vector<std::byte> compile_builtin(const Library& library, std::string_view name);
 

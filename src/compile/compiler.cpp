@@ -36,7 +36,7 @@ void Compiler::compile_pack(Module& root) {
   }
   check_unused(root);
   add_stages(compilation, root, rule_indices_);
-  if (!compilation.has_errors()) warn_of_hidden_rules(compilation, graph_, rules_);
+  if (!compilation.has_errors()) warn_of_hidden_rules(compilation, graph_, rule_modules_);
 }
 
 void Compiler::compile_query(Module& scope, std::string_view text) {
@@ -160,7 +160,7 @@ void Compiler::compile_rules(Module& module) {
           sema::read_integer(compilation, declaration[1][0], Priority::min(), Priority::max()));
     }
     if (add_rule({&module, name.text()}, declaration, rule)) {
-      rule_indices_.emplace(declaration.text().data(), sema::next_index(rules_) - 1);
+      rule_indices_.emplace(declaration.text().data(), sema::next_index(rule_modules_) - 1);
     }
   }
 }
@@ -177,7 +177,7 @@ bool Compiler::add_rule(const sema::Site& site, Ref declaration, Rule rule) {
     emit(builder_.build(site, declaration), rule);
     rule.pack = site.module->name_text;
     compilation.draft.rules.push_back(rule);
-    rules_.push_back({rule.source, site.module});
+    rule_modules_.push_back(site.module);
     return true;
   } catch (const sema::Abandoned&) {
     return false;

@@ -42,8 +42,11 @@ class Compiler {
   PatternGraph graph_;
   sema::RuleBuilder builder_{compilation, graph_};
   Emitter emitter_{compilation, graph_};
-  std::vector<CompiledRule> rules_;
+  std::vector<const sema::Module*> rule_modules_;
   RuleIndices rule_indices_;
 };
+
+/// The pack that the compiler has compiled. Throws Error if there were any.
+Pack finish(Compiler& compiler, const Dialect& dialect, std::string_view name);
 
 }  // namespace graft::compile

@@ -40,7 +40,8 @@ void Emitter::match_later_root(PatternId root) {
   Instruction search{is_run ? Opcode::sibling : Opcode::climb};
   if (best == anchors.end()) {
     error(pattern, "this root shares no variable with an earlier root",
-          "it is found through the users of a value that both have as an input");
+          "it is found through the users of a value that both have as an input, a fixed number of "
+          "nodes away");
   } else {
     search = {search.opcode, 0, no_index, best->variable, best->nearest, best->farthest};
   }

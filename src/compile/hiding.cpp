@@ -166,11 +166,11 @@ bool always_fires(const ProgramDraft& draft, const RuleGraph& source, std::uint3
 }  // namespace
 
 void warn_of_hidden_rules(sema::Compilation& compilation, const PatternGraph& graph,
-                          std::span<const CompiledRule> rules) {
+                          std::span<const sema::Module* const> modules) {
   const ProgramDraft& draft = compilation.draft;
   Comparison comparison(compilation, graph);
   boost::unordered_flat_map<std::uint32_t, std::vector<std::uint32_t>> rivals;
-  const auto root_of = [&](std::uint32_t rule) { return graph[rules[rule].source.roots][0]; };
+  const auto root_of = [&](std::uint32_t rule) { return graph[draft.rules[rule].source.roots][0]; };
   std::size_t warnings = 0, examined = 0;
   for (const Stage& stage : draft.stages) {
     rivals.clear();
@@ -181,7 +181,7 @@ void warn_of_hidden_rules(sema::Compilation& compilation, const PatternGraph& gr
       if (operators.empty()) continue;
       const std::vector<std::uint32_t>& earlier = rivals[operators[0]];
       // Overriding a built-in rule is deliberate.
-      const bool may_warn = !rules[index].module->is_builtin && rule.root_count == 1;
+      const bool may_warn = !modules[index]->is_builtin && rule.root_count == 1;
       const auto hider =
           !may_warn ? earlier.end()
                     : std::find_if(earlier.begin(), earlier.end(), [&](std::uint32_t other) {
@@ -201,7 +201,7 @@ void warn_of_hidden_rules(sema::Compilation& compilation, const PatternGraph& gr
       }
       for (const std::uint32_t op : operators) {
         std::vector<std::uint32_t>& list = rivals[op];
-        if (list.size() < most_rivals && always_fires(draft, rules[index].source, op)) {
+        if (list.size() < most_rivals && always_fires(draft, rule.source, op)) {
           list.push_back(index);
         }
       }

@@ -7,13 +7,10 @@
 
 namespace graft::compile {
 
-struct CompiledRule {
-  RuleGraph source;
-  const sema::Module* module = nullptr;
-};
+/// `modules` has the module of each of the draft's rules.
 
 /// `rules` runs parallel to Program::rules.
 void warn_of_hidden_rules(sema::Compilation& compilation, const PatternGraph& graph,
-                          std::span<const CompiledRule> rules);
+                          std::span<const sema::Module* const> modules);
 
 }  // namespace graft::compile

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.hpp"
+#include "program/services.hpp"
 
 namespace graft::compile {
 namespace {
@@ -126,7 +127,7 @@ class Planner {
     } else {
       compilation_.error(service.range(), no_index,
                          fmt::format("there is no service named '{}'", word),
-                         sema::suggestion(word, {"dead_nodes", "duplicates", "inlining"},
+                         sema::suggestion(word, {service_names.begin(), service_names.end()},
                                           "they are 'dead_nodes', 'duplicates' and 'inlining'"));
     }
   }

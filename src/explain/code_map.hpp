@@ -32,6 +32,10 @@ class CodeMap {
   std::map<std::uint32_t, std::vector<bool>> ancestors_;
 };
 
+inline bool covers(SourceRange outer, SourceRange inner) {
+  return outer.source == inner.source && outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
 /// The text of a range on one line, shortened if it is long.
 std::string source_text(const Program& program, SourceRange range);
 

@@ -10,10 +10,6 @@
 namespace graft {
 namespace {
 
-bool covers(SourceRange outer, SourceRange inner) {
-  return outer.source == inner.source && outer.begin <= inner.begin && inner.end <= outer.end;
-}
-
 class Inquiry {
  public:
   explicit Inquiry(Context& context) : context_(context), program_(context.program) {}

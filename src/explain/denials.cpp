@@ -14,10 +14,10 @@ namespace {
 Denial nearest_miss(TargetCheck& check, NodeId node) {
   const Program& program = check.context.program;
   Denial denial{node, "no clause allows " + printable(operator_of(check.context.graph, node))};
-  std::optional<Attempt> nearest;
+  std::optional<Trial> nearest;
   for (const TargetClause* clause : check.clauses_for(node)) {
     if (clause->denies) continue;
-    Attempt attempt = Tracer(check.context, clause->rule, {}).attempt(node);
+    Trial attempt = Tracer(check.context, clause->rule, {}).attempt(node);
     if (attempt.obstacles.empty() || (nearest && attempt.score() <= nearest->score())) continue;
     const Cause& cause = attempt.obstacles[0][0].cause;
     denial.reason =

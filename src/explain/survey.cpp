@@ -76,7 +76,7 @@ void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
             const ExplainOptions& options, Verdicts& verdicts) {
   Context context(pack, host);
   Tracer tracer(context, rule, {.may_touch = options.may_touch, .target = options.target});
-  const auto keep = [&](NodeId node, Attempt attempt) {
+  const auto keep = [&](NodeId node, Trial attempt) {
     Verdict& verdict = verdicts[node];
     if (verdict.attempt.matches) verdict.earlier_match = std::move(verdict.attempt.nodes);
     verdict.name = host.node_name(node);
@@ -84,13 +84,13 @@ void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
     verdict.program = &pack.program();
     verdict.attempt = std::move(attempt);
   };
-  std::optional<Attempt> at_focus;
+  std::optional<Trial> at_focus;
   if (focus != NodeId::none) at_focus = tracer.attempt(focus);
   bool is_inside_other = false;
   for (const NodeId node : all_nodes(host)) {
     check_cancel(options.cancel);
     if (node == focus || !tracer.can_start(node)) continue;
-    Attempt attempt = tracer.attempt(node);
+    Trial attempt = tracer.attempt(node);
     if (options.at && !verdicts.contains(node)) {
       const bool takes_it_in =
           std::find(attempt.nodes.begin(), attempt.nodes.end(), focus) != attempt.nodes.end();

@@ -15,7 +15,7 @@ namespace graft {
 struct Verdict {
   std::string name, target;
   const Program* program = nullptr;
-  Attempt attempt;
+  Trial attempt;
   /// The nodes of a match that there was, if there is none now.
   std::vector<NodeId> earlier_match;
   /// It matched, and yet did not fire.

@@ -4,6 +4,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "base/text.hpp"
 #include "explain/lookup.hpp"
 
 namespace graft {
@@ -46,6 +47,21 @@ Tracer::Tracer(Context& context, const Rule& rule, const RunOptions& options)
   for (std::uint32_t at = rule.code.first; at < rule.code.first + rule.code.count; ++at) {
     if (program_.code[at].opcode == Opcode::dispatch) dispatches_.push_back(at);
   }
+  std::copy_if(program_.clauses.begin(), program_.clauses.end(), std::back_inserter(reasoned_),
+               [](const Clause& clause) {
+                 return clause.kind == Clause::Kind::match && clause.reason != no_index;
+               });
+}
+
+std::string_view Tracer::reason_for(InstructionSource source) const {
+  while (true) {
+    for (const Clause& clause : reasoned_) {
+      if (covers(clause.range, source.range)) return program_[program_.names[clause.reason]];
+    }
+    if (source.expansion == no_index) return {};
+    const Expansion& use = program_.expansions[source.expansion];
+    source = {use.call, use.parent};
+  }
 }
 
 bool Tracer::can_start(NodeId node) {
@@ -60,12 +76,12 @@ bool Tracer::run(NodeId node) {
   return try_rule(context_, matcher_, rule_, node, *this);
 }
 
-Attempt Tracer::attempt(NodeId node) {
+Trial Tracer::attempt(NodeId node) {
   constexpr std::size_t most_obstacles = 4;
   const std::uint32_t end = map_.depth(rule_.code.first + rule_.code.count - 1);
   overlooked_.clear();
   is_unsure_ = false;
-  Attempt attempt;
+  Trial attempt;
   attempt.matches = run(node);
   bool is_through = attempt.matches;
   while (!is_through && attempt.obstacles.size() < most_obstacles) {
@@ -149,6 +165,8 @@ Cause Tracer::cause_at(const Match& match, std::uint32_t at, const Refusal* refu
     cause = cause_of(context_, match, at);
   }
   const InstructionSource& own = program_.code_sources[at];
+  if (const std::string_view reason = reason_for(own); !reason.empty())
+    cause.message = fmt::format("{} ({})", printable(reason), cause.message);
   if (cause.source.range.source == no_index) cause.source.range = own.range;
   if (cause.source.expansion == no_index) cause.source.expansion = own.expansion;
   return cause;

@@ -25,7 +25,7 @@ struct Failure {
   std::uint32_t alternative = no_index;  // where its way parts from that of the nearest failure
 };
 
-struct Attempt {
+struct Trial {
   bool matches = false;
   /// For each, the alternatives that were open, the nearest first.
   std::vector<std::vector<Failure>> obstacles;
@@ -48,7 +48,7 @@ class Tracer final : MatchHandler {
 
   /// Whether the rule's root can be of the node's operator.
   bool can_start(NodeId node);
-  Attempt attempt(NodeId node);
+  Trial attempt(NodeId node);
 
  private:
   /// The best failure of one instruction.
@@ -70,6 +70,8 @@ class Tracer final : MatchHandler {
   std::vector<Failure> other_cases(const Match& match, std::uint32_t at);
   std::vector<const Trace*> furthest_traces();
   std::vector<Failure> one_for_each_alternative(std::span<const Trace* const> furthest);
+  /// The reason of the innermost such clause that the instruction belongs to, or "".
+  std::string_view reason_for(InstructionSource source) const;
   bool can_overlook(const Trace& trace) const;
   Value subject_of(const Match& match, std::uint32_t at) const;
 
@@ -80,6 +82,7 @@ class Tracer final : MatchHandler {
   Matcher matcher_;
   Planner planner_;
   std::vector<std::uint32_t> dispatches_;
+  std::vector<Clause> reasoned_;  // each `where v is P else "reason"`
   std::map<std::uint32_t, Trace> traces_;
   std::vector<Trace> overlooked_;
   std::optional<Objection> objection_;

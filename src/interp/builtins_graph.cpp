@@ -26,14 +26,14 @@ GraphValue usage(Context& context, Value value) {
 // Constants and the graph's inputs have no node.
 NodeId node_behind(Context& context, Value value) {
   require_value(context, value, "producer");
-  context.has_looked_around = true;
+  context.reads_beyond_pattern = true;
   return context.known_tensor(value) != nullptr ? NodeId::none : producer_of(context, value);
 }
 
 void add_results(Context& context, NodeId node, Values& results) {
   const Graph& graph = context.graph;
   context.spend(1 + graph[node].result_count);
-  context.has_looked_around = context.has_looked_down = true;
+  context.reads_beyond_pattern = context.reads_users = true;
   for (std::uint32_t i = 0; i < graph[node].result_count; ++i) {
     if (!graph[graph.result(node, i)].omitted) results.push_back(Value::of(graph.result(node, i)));
   }
@@ -48,7 +48,7 @@ Value consumers(Context& context, Value value) {
     const NodeId node = user.op == OpId::none ? graph[user.region].owner : graph.user(use);
     if (node != NodeId::none) add_results(context, node, results);
   }
-  context.has_looked_around = true;
+  context.reads_beyond_pattern = true;
   return context.list(view(results));
 }
 
@@ -61,7 +61,7 @@ Value yielded(Context& context, Value value, NodeId node) {
     const auto outputs = graph.outputs(body);
     if (from_back <= outputs.size())
       values.push_back(Value::of(outputs[outputs.size() - from_back]));
-    context.has_looked_down = true;
+    context.reads_users = true;
   }
   return context.list(view(values));
 }

@@ -126,7 +126,7 @@ Truth less_sizes(Context& context, Value a, Value b, bool or_equal) {
   const Dim left = whole(a, false);
   const Truth answer = context.dims.less(left, whole(b, true));
   // A node anywhere in the graph may yet prove that the size is positive.
-  context.has_looked_around |= answer == Truth::unknown && left == 0;
+  context.reads_beyond_pattern |= answer == Truth::unknown && left == 0;
   return answer;
 }
 

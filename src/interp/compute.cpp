@@ -32,9 +32,9 @@ std::optional<std::vector<Tensor>> run_scoped(Context& context, RegionId region,
                                               std::span<const Tensor> inputs, const Scope* outer,
                                               NodeId* stuck);
 
-class Budget final : public Computation {
+class BoundedComputation final : public Computation {
  public:
-  Budget(Context& context, const Scope* scope, std::size_t operand_bytes)
+  BoundedComputation(Context& context, const Scope* scope, std::size_t operand_bytes)
       : context_(context), scope_(scope), operand_bytes_(operand_bytes) {}
 
   std::size_t byte_limit() const override {
@@ -159,7 +159,7 @@ bool compute_tensors(Context& context, const Invocation& call, const Scope* scop
   }
 
   if (!may_read(context, call)) return false;
-  Budget budget(context, scope, operand_bytes);
+  BoundedComputation budget(context, scope, operand_bytes);
   const Call typed{op.id, form->since, view(operands), view(attributes), call.result_count};
   if (!context.host.compute(typed, budget, results) &&
       (form->random || !compute_by_definition(context, call, form, results))) {
@@ -186,7 +186,7 @@ bool run_node(Context& context, NodeId node, Scope& scope) {
   // About what one small call costs, in arithmetic steps; it bounds a Loop that never ends.
   constexpr std::uint64_t steps_per_node = 2000;
   const Graph& graph = context.graph;
-  if (!Budget(context, nullptr, 0).spend(steps_per_node)) return false;
+  if (!BoundedComputation(context, nullptr, 0).spend(steps_per_node)) return false;
   if (graph[node].result_count > 0 && graph.constant(graph.result(node)) != nullptr) return true;
   const std::uint64_t steps = context.steps;
   Invocation call = invocation_of(context, node);
@@ -201,9 +201,9 @@ bool run_node(Context& context, NodeId node, Scope& scope) {
   constexpr std::uint64_t arithmetic_per_step = 64;
   const bool is_computed = compute_tensors(context, call, &scope, {results.data(), results.size()});
   const std::uint64_t taken = std::exchange(context.steps, steps) - steps + call.inputs.size();
-  if (!is_computed || !Budget(context, nullptr, 0).spend(taken * arithmetic_per_step)) return false;
+  if (!is_computed || !BoundedComputation(context, nullptr, 0).spend(taken * arithmetic_per_step)) return false;
   for (std::uint32_t i = 0; i < results.size(); ++i) {
-    if (!Budget(context, nullptr, 0).spend(results[i].byte_size() + results[i].items().size()))
+    if (!BoundedComputation(context, nullptr, 0).spend(results[i].byte_size() + results[i].items().size()))
       return false;
     scope.values[index_of(graph.result(node, i))] = std::move(results[i]);
   }
@@ -218,7 +218,7 @@ std::optional<std::vector<Tensor>> run_scoped(Context& context, RegionId region,
   const Nested nested(context);
   const Scoped where(context.region, region);
   if (inputs.size() != graph[region].inputs.size()) return std::nullopt;
-  if (!Budget(context, nullptr, 0).spend(steps_per_run)) return std::nullopt;
+  if (!BoundedComputation(context, nullptr, 0).spend(steps_per_run)) return std::nullopt;
   Scope scope{{}, outer};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     scope.values[index_of(graph[region].inputs[i])] = inputs[i];

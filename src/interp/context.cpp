@@ -6,7 +6,7 @@ TemporaryScope::TemporaryScope(Context& context)
       start_(context.start, context.graph.mark()),
       arena_(context.arena.mark()),
       params_(context.params.begin(), context.params.end()),
-      witnesses_(context.witnesses.size()),
+      values_read_(context.values_read.size()),
       watched_(context.watched.size()),
       tensors_(context.tensors_.size()),
       tensor_bytes_(context.tensor_bytes_) {}
@@ -14,7 +14,7 @@ TemporaryScope::TemporaryScope(Context& context)
 TemporaryScope::~TemporaryScope() {
   std::fill(std::copy(params_.begin(), params_.end(), context_.params.begin()),
             context_.params.end(), Value());
-  context_.witnesses.resize(witnesses_);
+  context_.values_read.resize(values_read_);
   context_.watched.resize(watched_);
   context_.roll_back();
   context_.arena.roll_back(arena_);
@@ -38,17 +38,15 @@ Context::Context(const Pack& pack, Host& host, Facts* shared_facts)
 }
 
 void Context::free_scratch() {
-  earlier_work += work(weight_allowance());
+  renew();
   arena.reset();
   if (!tensors_.empty()) tensors_.clear();
   calls.clear();
-  witnesses.clear();
-  has_looked_around = has_looked_down = false;
+  values_read.clear();
+  reads_beyond_pattern = reads_users = false;
   for (const std::uint32_t index : placed_params_) param_places_[index] = no_index;
   placed_params_.clear();
   params.clear();
-  steps = arithmetic_steps = tensor_elements = 0;
-  tensor_bytes_ = 0;
 }
 
 std::size_t Context::place_of_param(std::uint32_t index) {
@@ -65,16 +63,6 @@ void Context::fail_allocation(std::size_t count) const {
     fail("a list may have at most {} items, and this one has {}", limits::list_length, count);
   }
   fail("a rule may use at most {} MiB for lists and strings", limits::scratch_bytes >> 20);
-}
-
-std::uint64_t Context::work(std::size_t allowance) const {
-  constexpr std::uint64_t bytes_per_step = 32, elements_per_step = 4, operations_per_step = 64;
-  const auto charged = [&](std::uint64_t count) {
-    return count > allowance ? count - allowance : 0;
-  };
-  return steps + arithmetic_steps / operations_per_step +
-         std::max(charged(tensor_bytes_) / bytes_per_step,
-                  charged(tensor_elements) / elements_per_step);
 }
 
 Value Context::list(std::span<const Value> items) {
@@ -122,11 +110,6 @@ Value Context::element_type(Value value) {
   if (!value.is_tensor() || is_sequence(value)) return Value::unknown();
   const char* own = is_staged(value) ? facts.type(value.id()).host_type : nullptr;
   return own != nullptr ? Value::host_type(own) : Value::of(dtype(value));
-}
-
-// The next step reports the limit, so that this failure keeps its own message.
-void Context::charge_failure(std::uint64_t count) const {
-  if (!is_exhausted()) steps = std::min(steps + count, limits::evaluation_steps);
 }
 
 void Context::charge_unwinding() const {

@@ -16,6 +16,8 @@
 
 #include "base/arena.hpp"
 #include "base/limits.hpp"
+#include "interp/attempt.hpp"
+#include "interp/budget.hpp"
 #include "interp/facts.hpp"
 #include "interp/memo.hpp"
 #include "interp/operator_table.hpp"
@@ -46,14 +48,8 @@ struct Refusal {
   SourceRange range;
 };
 
-struct MatchedNode {
-  NodeId node;
-  bool shared;
-  bool is_repeated =
-      false;  // It was matched by a member of a run, or by a pattern's use of itself.
-};
-
-class Context {
+/// The run's own tables, with the attempt that is under way and its budget.
+class Context : public Attempt, public Budget {
  public:
   /// Two contexts that work on one graph at once must have the same facts.
   Context(const Pack& pack, Host& host, Facts* shared_facts = nullptr);
@@ -84,15 +80,11 @@ class Context {
   Value list(std::initializer_list<Value> items) { return list({items.begin(), items.size()}); }
   Value text(std::string_view characters);
   Value hold(Tensor tensor);
-  /// Raises the limits on tensors, for a call that reads so much of the input's weights.
-  void note_weights(std::size_t bytes) { largest_input_ = std::max(largest_input_, bytes); }
-  std::size_t weight_allowance() const { return limits::copies_of_a_weight * largest_input_; }
-  std::size_t tensor_byte_limit() const { return limits::scratch_bytes + weight_allowance(); }
-  /// Counts a computed result against that limit.
+  /// Counts a computed result against the limit on tensors.
   void charge_tensor(std::size_t bytes);
   /// The memory of the attempt's tensors, lists and strings.
   std::size_t scratch_bytes() const { return tensor_bytes_ + arena.reserved(); }
-  /// The run started with it. What rules have computed must not raise their own limit.
+  /// Whether the run started with this value. Only those raise the limits on tensors.
   bool is_given(ValueId value) const { return index_of(value) < given_values_; }
 
   /// Null unless `value` is a computed tensor or a constant of the graph.
@@ -115,9 +107,6 @@ class Context {
   void spend(std::uint64_t count = 1) {
     if ((steps += count) > limits::evaluation_steps) fail_steps();
   }
-  /// What the attempt has cost so far, in steps. The first `allowance` of tensors is free.
-  std::uint64_t work(std::size_t allowance) const;
-  bool is_exhausted() const { return steps > limits::evaluation_steps; }
   /// Work that grows with its operands takes steps in proportion, or a loop could multiply it.
   void spend_on_items(std::size_t count) { spend(count / 8); }
   void spend_on_bytes(std::size_t count) { spend(count / 512); }
@@ -143,39 +132,13 @@ class Context {
   std::shared_ptr<struct Lender> lender;  // made when a borrowed operator is first computed
   std::function<void(std::string_view)> print;
   std::uint64_t edits = 0;  // counts the committed changes to the graph
-  /// False while a test builds its input, node for node.
+  /// Whether a call on known operands is computed. A test builds its input without that.
   bool computes = true;
-  /// True while a definition runs: it has no use for a node.
+  /// Whether a call that cannot be computed is refused, and not built, as in a running `define`.
   bool only_computes = false;
-  /// False while a test runs a graph on values.
+  /// Whether results become constants of a model. They do not when a test runs a graph on values.
   bool is_folding = true;
 
-  // The attempt.
-  struct CallSite {
-    std::uint32_t function;
-    SourceRange range;
-  };
-  Arena arena;
-  Graph::Mark start{};
-  NodeId root = NodeId::none;
-  RegionId home = RegionId::none;    // the root's region, where new constants go
-  RegionId region = RegionId::none;  // where new nodes go
-  SourceRange range;                 // what is being evaluated
-  SourceRange lowered_range;     // While a dialect's `lower` runs, its faults are reported here.
-  ValueId* new_input = nullptr;  // While an input is restated, `new_input` leaves its value here.
-  SourceRange unknown_range;     // what was last found to be unknown
-  std::vector<CallSite> calls;
-  std::vector<ValueId> witnesses;  // values whose sizes or elements were read
-  std::vector<ValueId> watched;    // values whose users were counted
-  bool has_looked_around = false;  // it read nodes that its pattern does not reach
-  bool has_looked_down = false;    // it may hold values that are computed from the root
-  const std::vector<MatchedNode>* matched = nullptr;  // so far, if a rule is being matched
-  mutable std::uint64_t steps = 0;  // failing takes some too, since a rule can go on after it
-  std::uint64_t arithmetic_steps = 0;
-  std::uint64_t tensor_elements = 0;  // that computed calls have read and written
-  std::uint64_t earlier_work = 0;     // of all matching at this root, and of attempts that are over
-  int depth = 0;
-  std::vector<Value> params;  // those that the attempt has asked for; unset until computed
   /// The place in `params` of Program::params[index].
   std::size_t place_of_param(std::uint32_t index);
 
@@ -193,13 +156,12 @@ class Context {
   void free_scratch();
   [[noreturn]] void fail_allocation(std::size_t count) const;
   [[noreturn]] void fail_steps() const;
-  void charge_failure(std::uint64_t count) const;
+
   void charge_unwinding() const;
 
   std::vector<std::uint32_t> param_places_, placed_params_;  // each is the other's inverse
   std::deque<Tensor> tensors_;
-  std::size_t tensor_bytes_ = 0;
-  std::size_t largest_input_ = 0;  // over the whole run
+
   std::uint32_t given_values_;
   Facts own_facts_;
 };
@@ -232,7 +194,7 @@ class TemporaryScope {
   Scoped<Graph::Mark> start_;
   Arena::Mark arena_;
   Values params_;
-  std::size_t witnesses_, watched_, tensors_, tensor_bytes_;
+  std::size_t values_read_, watched_, tensors_, tensor_bytes_;
 };
 
 }  // namespace graft

@@ -37,7 +37,7 @@ std::optional<Value> followed_elements(Context& context, ValueId value) {
     const bool is_flag = type.dtype == DType::boolean && item.is_fixed();
     flat[i] = is_flag ? Value::boolean(item.fixed() != 0) : Value::of(item);
   }
-  context.witnesses.push_back(value);
+  context.values_read.push_back(value);
   return nest(context, flat, view(shape));
 }
 
@@ -132,7 +132,7 @@ Value shape_of(Context& context, Value value) {
   const std::span<Value> sizes = context.allocate(shape.size());
   std::transform(shape.begin(), shape.end(), sizes.begin(),
                  [](Dim size) { return Value::of(size); });
-  context.witnesses.push_back(value.id());
+  context.values_read.push_back(value.id());
   return Value::list(sizes);
 }
 

@@ -51,6 +51,15 @@ bool has_opaque_attribute(const Call& call) {
       [](const Attribute& attribute) { return std::holds_alternative<Opaque>(attribute.value); });
 }
 
+// The operand that a declaration such as `-> y = a` names. Most do, and then need no evaluation.
+Value named_operand(Context& context, NodeId node, const Form& form, const Expr& expression) {
+  const bool is_operand = expression.kind == ExprKind::slot && form.is_direct &&
+                          expression.a < context.operators.of(node).input_count &&
+                          !form.placements[expression.a].variadic;
+  const auto operands = context.graph.operands(node);
+  return is_operand && expression.a < operands.size() ? Value::of(operands[expression.a]) : Value();
+}
+
 void add_declared_types(Context& context, NodeId node, const Form& form,
                         std::span<ValueType> results) {
   const auto declared = part(context.program.results, form->results);
@@ -58,9 +67,13 @@ void add_declared_types(Context& context, NodeId node, const Form& form,
     const ExprId expression = declared[std::min(i, declared.size() - 1)].type;
     if (expression == no_index) continue;
     const Scoped deeper(context.depth, context.depth + declaration_levels);
+    Value type = named_operand(context, node, form, context.program.expressions[expression]);
     // What the expression builds, as in `-> y = a + b`, only shows the type.
-    const TemporaryScope scope(context);
-    const Value type = evaluate_for(context, invocation_of(context, node), form, expression);
+    std::optional<TemporaryScope> scope;
+    if (!type.is_graph()) {
+      scope.emplace(context);
+      type = evaluate_for(context, invocation_of(context, node), form, expression);
+    }
     if (type.is(Value::Kind::type)) {
       results[i] = type.as_type();
     } else if (type.is(Value::Kind::dtype)) {

@@ -8,6 +8,18 @@
 namespace graft {
 
 Value Memo::call(std::uint32_t function, ValueId argument) {
+  const Value result = look_up(function, argument);
+  if (!is_downward(function)) return result;
+  ++downward_calls_;
+  context_.reads_users |= is_running_;
+  return result;
+}
+
+void Memo::forget_downward() {
+  erase_if(results_, [this](const auto& entry) { return is_downward(entry.first >> 32); });
+}
+
+Value Memo::look_up(std::uint32_t function, ValueId argument) {
   if (is_unwinding()) return Value::unknown();
   const Key key = key_of(function, argument);
   if (const auto found = results_.find(key); found != results_.end()) return found->second;
@@ -23,7 +35,7 @@ Value Memo::call(std::uint32_t function, ValueId argument) {
   const Scoped running(is_running_, true);
   const Scoped put_off(put_off_, {});
   // A result lasts for the stage, so no change to the graph is a reason to ask again.
-  const Scoped around(context_.has_looked_around, false), down(context_.has_looked_down, false);
+  const Scoped around(context_.reads_beyond_pattern, false);
   std::vector<Key> pending{key};
   boost::unordered_flat_set<Key> started{key};
   while (!pending.empty()) {
@@ -50,7 +62,9 @@ Value Memo::compute(Key key) {
   const Scoped range(context_.range, context_.range);
   const TemporaryScope scope(context_);
   const Value argument = Value::of(static_cast<ValueId>(key));
+  const Scoped down(context_.reads_users, false);
   const Value result = run_function(context_, key >> 32, {&argument, 1}, 1);
+  if (context_.reads_users && !is_downward(key >> 32)) downward_functions_.push_back(key >> 32);
   if (is_unwinding()) return Value::unknown();
   context_.range = context_.program.functions[key >> 32].range;
   const Value kept = keep(result);

@@ -70,8 +70,8 @@ class SizeBuilder {
   ValueId find_whole(std::span<const Value> sizes) {
     const auto is_unnamed = [&](Value size) { return !context_.dims.is_named(size.as_dim()); };
     if (std::none_of(sizes.begin(), sizes.end(), is_unnamed)) return ValueId::none;
-    context_.spend(context_.witnesses.size());
-    for (const ValueId witness : context_.witnesses) {
+    context_.spend(context_.values_read.size());
+    for (const ValueId witness : context_.values_read) {
       const ValueType& type = context_.facts.type(witness);
       const bool is_list = type.kind == ValueType::Kind::tensor && type.shape.size() == 1;
       if (is_list && graph_[witness].producer != context_.root &&
@@ -143,7 +143,7 @@ class SizeBuilder {
   // The graph's inputs come first, so that all readers of a size end up sharing one Shape.
   Place find(Dim size, bool among_dropped = false) {
     const RegionId root = graph_[context_.region].root;
-    context_.spend(graph_[root].inputs.size() + context_.witnesses.size());
+    context_.spend(graph_[root].inputs.size() + context_.values_read.size());
     for (const ValueId input : graph_[root].inputs) {
       if (const Place place = find_in(input, false, size)) return place;
     }
@@ -151,7 +151,7 @@ class SizeBuilder {
       return {};
     }
     for (const bool is_element : {false, true}) {
-      for (const ValueId witness : context_.witnesses) {
+      for (const ValueId witness : context_.values_read) {
         if (!graph_.encloses(graph_[witness].region, context_.region)) continue;
         const Place place = find_near(witness, is_element, size);
         if (place && (among_dropped || !is_dropped(place.value))) return place;

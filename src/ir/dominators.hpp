@@ -18,6 +18,8 @@ class Dominators {
     if (a == b || a == BlockId::none || b == BlockId::none) return a == b;
     return first_[index_of(b)] - first_[index_of(a)] < size_[index_of(a)];
   }
+  /// Sorting by it puts each block just before those that it dominates.
+  std::uint32_t preorder(BlockId block) const { return first_[index_of(block)]; }
 
  private:
   // Each block's place in a preorder walk of the dominator tree, and the size of its subtree.

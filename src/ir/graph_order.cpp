@@ -47,15 +47,10 @@ class Sorter {
     live.reserve(nodes_.size());
     std::copy_if(nodes_.begin(), nodes_.end(), std::back_inserter(live),
                  [this](NodeId node) { return graph_[node].life == Life::live; });
-    if (graph_.is_ordered()) {
-      std::sort(live.begin(), live.end(), [this](NodeId a, NodeId b) {
-        return graph_.block(a) != graph_.block(b) ? graph_.block(a) < graph_.block(b)
-                                                  : graph_.precedes(a, b);
-      });
-      return live;
-    }
     const auto earlier = [this](NodeId a, NodeId b) {
-      return graph_[a].position < graph_[b].position;
+      if (!graph_.is_ordered()) return graph_[a].position < graph_[b].position;
+      return graph_.block(a) != graph_.block(b) ? graph_.block(a) < graph_.block(b)
+                                                : graph_.precedes(a, b);
     };
     // The host's own nodes come first and are in order already.
     const auto added = std::is_sorted_until(live.begin(), live.end(), earlier);

@@ -131,6 +131,10 @@ bool matches_literal(Context& context, Value subject, const Literal& literal, No
   }
   const Value number = scalar_of(context, subject, user);
   if (!number.is_number()) return false;
+  // `x & true` is x for a bool, and only its lowest bit for an integer.
+  if (literal.kind == Literal::Kind::boolean && subject.is_tensor() &&
+      context.dtype(subject) != DType::boolean)
+    return false;
   if (matches_number(number, literal)) return true;
   // A hexadecimal number stands for its bits, so 0xff is also an i8 of -1.
   if (literal.is_hex && number.is_whole() && subject.is_tensor()) {

@@ -1,8 +1,19 @@
 #include "match/user_search.hpp"
+#include "base/limits.hpp"
 
 #include <algorithm>
 
 namespace graft {
+namespace {
+
+// Roots that read or write match in the order written, in one block.
+bool may_follow(const Graph& graph, NodeId root, NodeId node) {
+  const auto accesses = [&](NodeId one) { return graph[one].has_effects || graph[one].reads; };
+  return !accesses(root) || !accesses(node) ||
+         (graph.block(root) == graph.block(node) && graph.precedes(root, node));
+}
+
+}  // namespace
 
 NodeId UserSearch::next(ValueId value, std::uint32_t at, std::uint32_t& cursor) {
   const Graph& graph = context_.graph;
@@ -14,11 +25,30 @@ NodeId UserSearch::next(ValueId value, std::uint32_t at, std::uint32_t& cursor) 
   }
   while (found.first < found.end && graph[candidates_[found.first]].life != Life::live)
     ++found.first;
-  for (cursor = std::max(cursor, found.first); cursor < found.end;) {
+  const bool stays_near =
+      found.is_large && graph.is_ordered() && context_.program.code[at].opcode == Opcode::climb;
+  const Found tried = stays_near ? near_root(found) : found;
+  for (cursor = std::max(cursor, tried.first); cursor < tried.end;) {
     const NodeId node = candidates_[cursor++];
-    if (graph[node].life == Life::live) return node;
+    if (graph[node].life == Life::live && (!stays_near || may_follow(graph, context_.root, node)))
+      return node;
   }
   return NodeId::none;
+}
+
+// Pairing each use of a pointer or a parameter with every other would take quadratic time.
+UserSearch::Found UserSearch::near_root(Found found) const {
+  constexpr std::uint32_t each_way = limits::nearby_roots;
+  const Graph& graph = context_.graph;
+  const auto is_earlier = [&](NodeId node) {
+    return graph[node].position < graph[context_.root].position;
+  };
+  const auto begin = candidates_.begin();
+  const auto middle = static_cast<std::uint32_t>(
+      std::partition_point(begin + found.first, begin + found.end, is_earlier) - begin);
+  found.first = middle - std::min(middle - found.first, each_way);
+  found.end = std::min(found.end, middle + each_way);
+  return found;
 }
 
 void UserSearch::clear() {

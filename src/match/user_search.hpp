@@ -26,6 +26,7 @@ class UserSearch {
     bool is_large;
   };
   Found search(ValueId value, std::uint32_t at);
+  Found near_root(Found found) const;
   bool can_start(std::uint32_t at, NodeId node);
 
   Context& context_;

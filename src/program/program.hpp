@@ -118,6 +118,7 @@ struct Given {
 struct Test {
   Text name;
   std::int32_t opset = 0;  // 0 for the newest
+  Text target;             // what `target()` gives, unless it is empty
   std::uint32_t slot_count = 0;
   Slice givens;
   Slice lets;      // in Program::statements

@@ -56,8 +56,8 @@ void Cycles::push_needs(NodeId node, std::vector<ValueId>& needs) const {
   }
 }
 
-ValueId Cycles::find(const Plan& plan, std::span<const ValueId> referenced, bool has_looked_down) {
-  const bool is_local = plan.root_count == 1 && !has_looked_down;
+ValueId Cycles::find(const Plan& plan, std::span<const ValueId> referenced, bool reads_users) {
+  const bool is_local = plan.root_count == 1 && !reads_users;
   // All that a match with one root reaches lies above that root, except its own results.
   if (is_local && std::none_of(referenced.begin(), referenced.end(), [&](ValueId value) {
         return plan.replacement_of(value) != ValueId::none;

@@ -17,7 +17,7 @@ class Cycles {
 
   /// A replaced value that would depend on itself, or none. `referenced` are the live values that
   /// the replacement reads.
-  ValueId find(const Plan& plan, std::span<const ValueId> referenced, bool has_looked_down);
+  ValueId find(const Plan& plan, std::span<const ValueId> referenced, bool reads_users);
   /// Call it after edits that were not reported.
   void forget() { levels_.clear(); }
   /// Call these for each new node, and for each node that gets a new operand.

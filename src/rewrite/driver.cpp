@@ -103,7 +103,16 @@ class Driver final : MatchHandler {
     for (;; nodes = all_nodes(context_.host)) {
       context_.memo.clear();
       const std::uint64_t before = progress_.rewrites();
-      settle(rules, std::move(nodes), inlines);
+      for (std::uint64_t settled = before; !nodes.empty() && !has_stopped();
+           settled = progress_.rewrites()) {
+        settle(rules, std::move(nodes), inlines);
+        nodes = std::exchange(refused_by_memo_, {});
+        if (progress_.rewrites() == settled) break;
+        context_.memo.forget_downward();
+        std::sort(nodes.begin(), nodes.end());
+        nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+        std::erase_if(nodes, [this](NodeId node) { return !graph_.is_operation(node); });
+      }
       if (has_stopped() || progress_.rewrites() == before || !context_.facts.start_over()) return;
     }
   }
@@ -215,6 +224,7 @@ class Driver final : MatchHandler {
   }
 
   bool try_rules(NodeId node, RuleIndex& rules, Worklist& worklist) {
+    const std::uint64_t downward_calls = context_.memo.downward_calls();
     for (const std::uint32_t index : rules.candidates(node)) {
       context_.begin(graph_[node].region, node);
       context_.watched.clear();
@@ -222,8 +232,9 @@ class Driver final : MatchHandler {
       if (options_.measures ? fire_measured(index, node) : fire(index, node)) return true;
       context_.roll_back();
       for (const ValueId value : context_.watched) worklist.watch(value, node);
-      if (matcher_.searched_users() || context_.has_looked_around) worklist.watch_everything(node);
+      if (matcher_.searched_users() || context_.reads_beyond_pattern) worklist.watch_everything(node);
     }
+    if (context_.memo.downward_calls() != downward_calls) refused_by_memo_.push_back(node);
     return false;
   }
 
@@ -279,6 +290,8 @@ class Driver final : MatchHandler {
   Progress progress_;
   Duplicates* duplicates_ = nullptr;
   std::uint64_t tidied_at_ = 0;  // the count of rewrites when constants were last merged
+  // No rule fired at these, perhaps because of a cached result that later rewrites have outdated.
+  std::vector<NodeId> refused_by_memo_;
   std::vector<bool> has_warned_;
   std::vector<RunResult::Cost> costs_;
   RunResult result_;

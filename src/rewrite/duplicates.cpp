@@ -63,6 +63,14 @@ std::uint64_t hash_payload(const Attribute::Payload& payload) {
   return std::visit(hash, payload);
 }
 
+// A host's operator may be told by its result's type what to do, as a cast is.
+bool types_differ(DimTable& dims, const ValueType& a, const ValueType& b) {
+  if (a.kind == ValueType::Kind::unknown || b.kind == ValueType::Kind::unknown) return false;
+  const bool has_dtypes = a.dtype != DType::unknown && b.dtype != DType::unknown;
+  return a.host_type != b.host_type || (has_dtypes && a.dtype != b.dtype) ||
+         shapes_differ(dims, a, b);
+}
+
 }  // namespace
 
 ValueId Duplicates::find_constant(ValueId constant, bool remember) {
@@ -149,7 +157,10 @@ bool Duplicates::same_node(NodeId a, NodeId b, bool commutes) const {
     return false;
   }
   for (std::uint32_t i = 0; i < first.result_count; ++i) {
-    if (graph_[graph_.result(a, i)].omitted != graph_[graph_.result(b, i)].omitted) return false;
+    const ValueId one = graph_.result(a, i), two = graph_.result(b, i);
+    if (graph_[one].omitted != graph_[two].omitted ||
+        types_differ(context_.dims, graph_.type(one), graph_.type(two)))
+      return false;
   }
   const auto attributes = graph_.attributes(a);
   return std::all_of(attributes.begin(), attributes.end(), [&](const Attribute& attribute) {

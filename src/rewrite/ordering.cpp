@@ -47,7 +47,11 @@ Ordering::Ordering(Context& context)
 // Where operators declare their effects, one that is not declared may have any.
 void Ordering::mark(NodeId node) {
   const Node record = graph_[node];
-  if (record.is_phi) return static_cast<void>(phi_operators_.insert(record.op));
+  if (record.is_phi) {
+    phi_operators_.insert(record.op);
+    nodes_after_phis_.try_emplace(graph_.block(node));
+    return;
+  }
   const Operator& op = context_.operators.of(node);
   const bool is_constant =
       record.result_count == 1 && graph_.constant(graph_.result(node)) != nullptr;
@@ -66,6 +70,8 @@ void Ordering::mark(NodeId node) {
 void Ordering::add(NodeId node) {
   if (graph_[node].has_effects) writes_.insert(node);
   if (accesses_memory(graph_[node])) accesses_.insert(node);
+  const auto block = nodes_after_phis_.find(graph_.block(node));
+  if (block != nodes_after_phis_.end() && !graph_[node].is_phi) block->second.push_back(node);
 }
 
 // What only the host knew of a node passes to one of its operator, and to what takes its place.
@@ -130,12 +136,10 @@ NodeId Ordering::last_write(NodeId node) {
   return NodeId::none;
 }
 
-NodeId Ordering::after_phis(NodeId phi) const {
+NodeId Ordering::after_phis(NodeId phi) {
   NodeId first = NodeId::none;
-  for (const NodeId node : graph_[graph_[phi].region].nodes) {
-    if (graph_[node].life != Life::live || graph_[node].is_phi ||
-        graph_.block(node) != graph_.block(phi))
-      continue;
+  for (const NodeId node : nodes_after_phis_[graph_.block(phi)]) {
+    if (graph_[node].life != Life::live) continue;
     if (first == NodeId::none || graph_.precedes(node, first)) first = node;
   }
   return first;
@@ -157,7 +161,7 @@ std::optional<Objection> Ordering::place(Plan& plan, std::span<const MatchedNode
     if (!first) first = objection;
   }
   // Removing a node anywhere between may clear the way.
-  context_.has_looked_around = true;
+  context_.reads_beyond_pattern = true;
   return first;
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 #include <span>
-#include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/dominators.hpp"
@@ -41,7 +41,7 @@ class Ordering {
   void mark_new_nodes(const Plan& plan, std::span<const MatchedNode> matched);
   NodeId lifted(NodeId node, RegionId region) const;
   bool is_available(ValueId value, NodeId at) const;
-  NodeId after_phis(NodeId phi) const;
+  NodeId after_phis(NodeId phi);
   std::optional<Objection> check_place(const Plan& plan, NodeId root,
                                        std::span<const ValueId> referenced) const;
   std::optional<Objection> check_effects(const Plan& plan, std::span<const MatchedNode> matched,
@@ -53,6 +53,7 @@ class Ordering {
   bool declares_effects_;
   Accesses writes_, accesses_;  // These keep erased nodes until they are met.
   std::set<OpId> phi_operators_;
+  std::unordered_map<BlockId, std::vector<NodeId>> nodes_after_phis_;  // erased ones too
 };
 
 }  // namespace graft

@@ -211,11 +211,11 @@ std::optional<Objection> Planner::check(std::span<const MatchedNode> matched) {
   if (auto objection = check_structure()) return objection;
   collect_drafts();
   for (const ValueId value : drafts_.referenced) {
-    if (context_.has_looked_down && !graph_.encloses(graph_[value].region, context_.home)) {
+    if (context_.reads_users && !graph_.encloses(graph_[value].region, context_.home)) {
       context_.refuse("the replacement uses a value that exists only inside another subgraph");
     }
   }
-  if (const ValueId through = cycles_.find(plan_, drafts_.referenced, context_.has_looked_down);
+  if (const ValueId through = cycles_.find(plan_, drafts_.referenced, context_.reads_users);
       through != ValueId::none) {
     return Objection{Kind::cycle, through};
   }

@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "interp/context.hpp"
+#include "program/services.hpp"
 
 namespace graft {
 
 enum class Service : std::uint8_t { dead_nodes, duplicates, inlining };
-inline constexpr std::array<std::string_view, 3> service_names = {"dead_nodes", "duplicates",
-                                                                  "inlining"};
 
 /// A "cause" is an index into Program::rules, or after those, a Service.
 class Progress {

@@ -35,7 +35,11 @@ class Restater {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!matches_glob(names[i], glob)) continue;
       has_match = true;
+      const std::string_view why_fixed = context_.host.why_fixed(values[i]);
+      if (!why_fixed.empty() && names[i] != glob) continue;
       try {
+        context_.range = restatement_.range;
+        if (!why_fixed.empty()) context_.refuse(std::string(why_fixed));
         restate(values, i);
       } catch (const Refusal& refusal) {
         context_.range = refusal.range;

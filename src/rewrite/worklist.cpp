@@ -1,15 +1,26 @@
 #include "rewrite/worklist.hpp"
 #include "base/text.hpp"
+#include "ir/dominators.hpp"
 
 #include <algorithm>
 
 namespace graft {
 namespace {
 
-void add_region(const Graph& graph, RegionId region, std::vector<NodeId>& nodes, NodeId* cycle) {
-  for (const NodeId node : graph.sorted_nodes(region, cycle)) {
+void add_region(const Graph& graph, const Dominators& dominators, RegionId region,
+                std::vector<NodeId>& nodes, NodeId* cycle) {
+  std::vector<NodeId> own = graph.sorted_nodes(region, cycle);
+  // In this order the last twin that `duplicates` has met is the one that may dominate a node.
+  const auto rank = [&](NodeId node) {
+    return graph.block(node) == BlockId::none ? 0 : dominators.preorder(graph.block(node));
+  };
+  const auto earlier = [&](NodeId a, NodeId b) { return rank(a) < rank(b); };
+  if (graph.block_count() > 1 && !std::is_sorted(own.begin(), own.end(), earlier))
+    std::stable_sort(own.begin(), own.end(), earlier);
+  for (const NodeId node : own) {
     if (graph[node].has_regions) {
-      for (const RegionId body : graph.bodies(node)) add_region(graph, body, nodes, cycle);
+      for (const RegionId body : graph.bodies(node))
+        add_region(graph, dominators, body, nodes, cycle);
     }
     nodes.push_back(node);
   }
@@ -20,9 +31,10 @@ void add_region(const Graph& graph, RegionId region, std::vector<NodeId>& nodes,
 std::vector<NodeId> all_nodes(const Graph& graph, NodeId* cycle) {
   std::vector<NodeId> nodes;
   nodes.reserve(graph.node_count());
+  const Dominators dominators(graph);
   for (std::uint32_t region = 0; region < graph.region_count(); ++region) {
     if (graph[RegionId{region}].parent == RegionId::none)
-      add_region(graph, RegionId{region}, nodes, cycle);
+      add_region(graph, dominators, RegionId{region}, nodes, cycle);
   }
   return nodes;
 }

@@ -145,9 +145,9 @@ Definition* Compilation::find(const Site& site, Space space, Ref name) {
     const auto found = table.find(name.text());
     return found == table.end() ? nullptr : found->second;
   };
-  if (Definition* own = in(*site.module)) return own;
-  Definition* best = nullptr;
-  for (const Module* module : site.module->visible) {
+  Definition* best = in(*site.module);
+  for (const Module* module :
+       std::span(site.module->visible).first(best != nullptr ? 0 : site.module->visible.size())) {
     Definition* found = in(*module);
     if (found == nullptr) continue;
     if (best == nullptr || exports(*module, best->module)) {
@@ -162,6 +162,7 @@ Definition* Compilation::find(const Site& site, Space space, Ref name) {
              note(declared_name(found->syntax).range(), "the other is here")});
     }
   }
+  if (best != nullptr) refer(name, declared_name(best->syntax).range());
   return best;
 }
 

@@ -90,6 +90,18 @@ struct Site {
   std::uint32_t frame = no_index;
 };
 
+/// A name and what it means. The definition has no source for a word of the language.
+struct Reference {
+  SourceRange use, definition;
+};
+
+/// What an editor gives a compilation, and gets from it.
+struct Editing {
+  /// May change the name and the text of a file that is about to be parsed.
+  std::function<void(SourceFile&)> read_unsaved;
+  std::vector<Reference> references;
+};
+
 /// Ends the compilation of one rule, after its error has been reported.
 struct Abandoned {};
 
@@ -107,6 +119,9 @@ class Compilation {
             std::vector<Note> notes = {});
   void duplicate(Ref name, std::string_view what, SourceRange first);
   Note note(SourceRange range, std::string message) const;
+  void refer(Ref use, SourceRange definition = {}) const {
+    if (editing != nullptr) editing->references.push_back({use.range(), definition});
+  }
   /// Throws Error if any was reported; else gives the warnings.
   std::vector<Diagnostic> finish();
   bool has_errors() const { return !errors_.empty(); }
@@ -155,6 +170,7 @@ class Compilation {
   std::deque<Definition> definitions;
   std::vector<Frame> frames;
   std::deque<PendingFunction> pending_functions;
+  Editing* editing = nullptr;
 
  private:
   struct Report {

@@ -138,9 +138,10 @@ ExprId ExpressionCompiler::name(Ref node) {
     return fail(node, fmt::format("the param '{}' has no value yet", word),
                 "a param can use only those declared before it");
   }
+  compilation_.refer(node);
   if (const auto literal = compilation_.named_literal(word))
     return add_literal(draft_, *literal, node.range());
-  if (const auto op = compilation_.find_operator({}, word)) {
+  if (const auto op = find_operator(compilation_, node)) {
     return add_expr(ExprKind::operator_name, node, *op);
   }
   if (word == "erase") return add_expr(ExprKind::erase, node, no_index);

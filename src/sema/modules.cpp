@@ -42,6 +42,8 @@ Module& Loader::add(PackText text, SourceRange import, std::span<Module* const> 
 
   loading_.push_back(&module);
   for (SourceFile& file : text.files) {
+    if (compilation_.editing != nullptr && !module.is_builtin)
+      compilation_.editing->read_unsaved(file);
     module.files.push_back(compilation_.add_source(std::move(file), syntax::Start::file, import));
     declare_all(module, module.files.back().from(0), {});
   }
@@ -123,6 +125,7 @@ void Loader::import(Module& module, Ref name, bool is_include) {
     return;
   }
   module.imports.emplace(name.text().data(), other);
+  if (!other->files.empty()) compilation_.refer(name, {other->files[0].range().source});
   // A list that has a pack has all that the pack exports.
   const auto add_to = [other](std::vector<Module*>& list) {
     if (std::find(list.begin(), list.end(), other) == list.end())

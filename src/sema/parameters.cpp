@@ -55,6 +55,7 @@ bool match_parameters(Compilation& compilation, const Site& site, Ref call, Ref 
         continue;
       }
       key = static_cast<std::uint32_t>(found - names.begin());
+      compilation.refer(argument[0], parameters[key][0].range());
       if (given[key]) fail(argument[0], fmt::format("'{}' is given twice", word));
     } else if (position < names.size()) {
       key = position++;

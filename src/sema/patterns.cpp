@@ -185,9 +185,10 @@ PatternId RuleBuilder::new_name(Ref node, Position at) {
     if (value.kind != ExprKind::literal) return computed(ExprKind::param, param->index);
     return literal(node, at, Literal(draft_.literals[value.a]));
   }
-  if (const auto value = compilation_.named_literal(word)) return literal(node, at, *value);
-  if (const std::uint32_t set = element_class(word)) {
-    return make(PatternKind::element_class, node, at, {}, set);
+  const auto value = compilation_.named_literal(word);
+  if (const std::uint32_t set = element_class(word); value || set != 0) {
+    compilation_.refer(node);
+    return value ? literal(node, at, *value) : make(PatternKind::element_class, node, at, {}, set);
   }
   if (at.names_operator || (word[0] >= 'A' && word[0] <= 'Z')) {
     const auto op = find_operator(compilation_, node);

@@ -24,9 +24,12 @@ OperatorName::OperatorName(Ref callee) {
 }
 
 std::optional<std::uint32_t> find_operator(const Compilation& compilation, Ref callee) {
-  if (callee.is(Kind::name)) return compilation.find_operator({}, callee.text());
   const OperatorName written(callee);
-  return compilation.find_operator(written.domain, written.name);
+  const auto op = compilation.find_operator(written.domain, written.name);
+  const ProgramDraft& draft = compilation.draft;
+  if (op && draft.operators[*op].versions.count > 0)
+    compilation.refer(callee, part(draft.versions, draft.operators[*op].versions).back().range);
+  return op;
 }
 
 std::optional<std::uint32_t> require_operator(Compilation& compilation, const Site& site,
@@ -153,6 +156,7 @@ bool Signature::give_position(std::uint32_t position, Ref argument) {
 }
 
 std::optional<std::uint32_t> Signature::give_name(Ref word) {
+  compilation_.refer(word, newest_.range);
   for (std::uint32_t parameter = 0; parameter < op_.parameters.count; ++parameter) {
     if (parameter_name(parameter) != word.text()) continue;
     const std::uint64_t bit = std::uint64_t{1} << parameter;

@@ -28,20 +28,6 @@ std::string replaced(std::string_view text, char from, char to) {
   throw Error(fmt::format("cannot read '{}': {}", path.string(), cause.message()));
 }
 
-// Stops just past the limit on a source's size, which the parser then reports.
-SourceFile read_file(const fs::path& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
-  if (!file) cannot_read(path, {errno, std::generic_category()});
-  SourceFile source{path.string(), {}};
-  char block[1 << 14];
-  while (std::feof(file.get()) == 0 && source.text.size() <= limits::source_bytes) {
-    source.text.append(block, std::fread(block, 1, sizeof block, file.get()));
-    if (std::ferror(file.get()) != 0) cannot_read(path, {errno, std::generic_category()});
-  }
-  return source;
-}
-
 std::vector<fs::path> rule_files_in(const fs::path& folder, std::error_code& fault) {
   std::vector<fs::path> paths;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, fault), end;
@@ -111,6 +97,19 @@ std::vector<SourceFile> builtin_files(const Library& library, std::string_view n
 }
 
 }  // namespace
+
+SourceFile read_file(const fs::path& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
+  if (!file) cannot_read(path, {errno, std::generic_category()});
+  SourceFile source{path.string(), {}};
+  char block[1 << 14];
+  while (std::feof(file.get()) == 0 && source.text.size() <= limits::source_bytes) {
+    source.text.append(block, std::fread(block, 1, sizeof block, file.get()));
+    if (std::ferror(file.get()) != 0) cannot_read(path, {errno, std::generic_category()});
+  }
+  return source;
+}
 
 PackRequest top_level_request(std::string_view path_or_name) {
   const bool looks_like_path = path_or_name.find('/') != std::string_view::npos ||

@@ -28,6 +28,9 @@ struct PackText {
   std::vector<SourceFile> files;
 };
 
+/// Throws Error. It stops just past the limit on a source's size, which the parser then reports.
+SourceFile read_file(const std::filesystem::path& path);
+
 /// What a user means by `path_or_name` outside any rule file.
 PackRequest top_level_request(std::string_view path_or_name);
 

@@ -28,6 +28,10 @@ class TestCompiler {
     test.lets.first = next_index(draft_.statements);
     for (const Ref clause : declaration_) {
       if (clause.is(Kind::given)) test.givens.count += given(clause);
+      if (clause.is(Kind::target_name)) {
+        if (test.target.count > 0) error(clause, "the test sets its target twice");
+        test.target = text_of(compilation_, clause[0]);
+      }
       if (!clause.is(Kind::opset)) continue;
       if (test.opset != 0) error(clause, "the test sets its opset twice");
       test.opset = static_cast<std::int32_t>(
@@ -46,11 +50,11 @@ class TestCompiler {
     test.stubs = stubs();
     const bool is_unchanged = expect && expect->size() == 1 && (*expect)[0].text() == "unchanged";
     if (expect && !is_unchanged) test.expected = values(Kind::expect, "expect");
-    if (expect && test.inputs.count > 1 && test.expected.count > 1 &&
-        test.inputs.count != test.expected.count) {
-      error(*expect, fmt::format("the test has {} but expects {}",
-                                 counted(test.inputs.count, "output"), test.expected.count));
-    }
+    const std::size_t outputs = count_outputs(test.inputs), expected = count_outputs(test.expected);
+    if (expect && outputs > 1 && expected > 1 && outputs != expected)
+      error(*expect,
+            fmt::format("the test has {} but expects {}", counted(outputs, "output"), expected));
+
     test.slot_count = locals_.slot_count();
     return test;
   }
@@ -58,6 +62,16 @@ class TestCompiler {
  private:
   void error(Ref node, std::string message, std::string label = {}) {
     compilation_.error(node.range(), no_index, std::move(message), std::move(label));
+  }
+
+  // A call of an operator without results, such as a store, is no output.
+  std::size_t count_outputs(Slice listed) const {
+    const auto ids = part(draft_.indices, listed);
+    return std::count_if(ids.begin(), ids.end(), [this](ExprId id) {
+      const Expr& value = draft_.expressions[id];
+      return value.kind != ExprKind::call_operator ||
+             part(draft_.versions, draft_.operators[value.a].versions).back().results.count > 0;
+    });
   }
 
   Slice stubs() {

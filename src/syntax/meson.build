@@ -1,1 +1,1 @@
-compiler_sources += files('builder.cpp', 'parser.cpp', 'tree.cpp', 'unexpected.cpp')
+compiler_sources += files('builder.cpp', 'parser.cpp', 'tokens.cpp', 'tree.cpp', 'unexpected.cpp')

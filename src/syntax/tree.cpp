@@ -1,7 +1,18 @@
 #include "syntax/tree.hpp"
 
+#include "syntax/tokens.hpp"
+
 namespace graft::syntax {
 namespace {
+
+// `not in` and `- 1` are leaves that may hold space and comments.
+std::string code_of(Ref leaf) {
+  std::string code;
+  for (const Token& token : tokenize(leaf.text())) {
+    if (token.kind != Token::Kind::comment) code += token.text;
+  }
+  return code;
+}
 
 std::string unquoted(std::string_view quoted) {
   std::string text;
@@ -34,7 +45,7 @@ bool Ref::has_symbol(std::string_view spelling) const {
 
 bool same_tokens(Ref a, Ref b) {
   if (a.kind() != b.kind() || a.size() != b.size()) return false;
-  if (a.kind() <= Kind::missing) return a.text() == b.text();
+  if (a.kind() <= Kind::missing) return a.text() == b.text() || code_of(a) == code_of(b);
   for (std::uint32_t i = 0; i < a.size(); ++i) {
     if (!same_tokens(a[i], b[i])) return false;
   }

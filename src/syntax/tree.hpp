@@ -105,6 +105,7 @@ enum class Kind : std::uint8_t {
   stage,           // name, declarations
   test,            // string, clauses
   opset,           // numbers
+  target_name,     // string
   given,           // name, [symbol `const`], element_type, [shape]
   input,           // values
   expect,          // values

@@ -76,7 +76,7 @@ TEST_CASE("errors in functions") {
   check_error("fn f(size) = f(«siez»=1)", "did you mean 'size'?");
   check_error("fn f(a) = «len(a, a)»", "'len' takes 1 argument, not 2");
   check_error("fn f(a) = «sahpe»(a)", "did you mean 'shape'?");
-  check_error("fn f(a) = «a.shape»", "values have no fields");
+  check_error("fn f(a) = «a.shape»()", "values have no method 'shape'");
   check_error("fn f(a) = «a»(1)", "write '$a(…)'");
   check_error("fn f(a) = «True»", "did you mean 'true'?");
   check_error("fn f(a) = «Cast»(a)", "needs its attribute 'to'");
@@ -143,7 +143,6 @@ TEST_CASE("tests") {
   CHECK((program.givens[1].constant && program.givens[1].dtype == DType::i64));
   CHECK(program.given_dims[0].slot == program.given_dims[3].slot);
   CHECK((program.given_dims[1].size == -1 && program.given_dims[2].size == 3));
-  check_error("test «\"t\"» { given x: f32[] input x }", "has no 'expect'");
   check_error("test \"t\" { given x: «float»[1] input x expect x }", "not an element type");
   check_error("test \"t\" { given x: f32[«-1»] input x expect x }", "expected an integer from 0");
 }

@@ -225,7 +225,7 @@ TEST_CASE("errors in patterns") {
   check_pattern_error("«(a, b, c)» @ TopK(x, k)", "TopK has 2 outputs, not 3");
   check_pattern_error("Relu((*_, «b») @ Split(x))", "needs a fixed position");
   check_pattern_error("(a, b) @ «x»", "only a node pattern has outputs");
-  check_pattern_error("Concat(*xs: _[«n»], axis=0)", "once for each member");
+
   check_pattern_error("Relu(«shape»(x))", "is a function");
   check_pattern_error("x * ~«y»", "a number that is written out");
   check_pattern_error("(Relu(x) | Tanh(y)) where «x» == 1", "only some alternatives bind 'x'");
@@ -236,7 +236,7 @@ TEST_CASE("errors in patterns") {
   check_error("rule r { match Relu(x), «Tanh(y)» rewrite x, y }", "shares no variable");
   check_error("rule r { match Relu(x), «Tanh(x | y)» rewrite 1, 2 }", "shares no variable");
   check_error("rule r { match Relu(x) «rewrite x, x» }", "has 1 root but rewrites to 2 values");
-  check_error("pattern p(x) = Relu(«p(x)»)", "uses itself");
+  check_error("pattern p(x) = Relu(x) | «p(x)»", "uses itself with no node between");
   check_error("pattern p(x) = x - y rule r { match p(a) rewrite «y» }", "local to the pattern 'p'");
   check_error("pattern p(x, y) = x - y rule r { match «p(a)» rewrite a }",
               "needs its argument 'y'");

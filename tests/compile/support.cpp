@@ -82,10 +82,11 @@ std::string opcodes(std::string_view query, std::string_view definitions) {
   // clang-format off
   constexpr std::string_view names[] = {
       "root", "node", "any_node", "operator_of", "parameter", "input", "named", "commute", "inputs",
-      "results", "", "other_attributes", "climb", "literal", "scalar", "splat", "same", "is_none",
+      "results", "", "other_attributes", "climb", "sibling", "literal", "scalar", "splat", "same", "is_none",
       "is_constant", "dtype_in", "dtype_of", "shape_of", "as_list", "length", "item", "trim", "split",
-      "each", "reset", "", "jump", "jump_if_none", "choice", "dispatch", "evaluate", "execute",
-      "check", "accept"};
+      "reset", "each", "member", "collect", "gather", "call", "enter", "leave", "", "jump",
+      "jump_if_none", "choice", "attempt", "commit", "refute", "decided", "dispatch", "evaluate",
+      "execute", "check", "accept"};
   // clang-format on
   static_assert(std::size(names) == static_cast<std::size_t>(Opcode::accept) + 1);
   const SourceFile file{"definitions", std::string(definitions)};

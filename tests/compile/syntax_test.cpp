@@ -76,7 +76,7 @@ TEST_CASE("syntax errors say what was expected") {
   check_error("param p = \"open«»\nparam q = 1", "closing quote");
   check_error("param p = \"a\\«q»\"", "after a backslash");
   check_error("param p = 12«px»", "the end of the number");
-  check_error("param p = «9223372036854775808»", "does not fit in 64 bits");
+  check_error("param p = «18446744073709551616»", "does not fit in 64 bits");
   check_error("param p = «1e999»", "outside the range");
   CHECK(errors_in("param p = [-9223372036854775808, 0xff, 1_000, .5, 1., 'a']").empty());
 }

@@ -3,8 +3,8 @@
 
 #include <doctest/doctest.h>
 
+#include <graft/check.hpp>
 #include "chain.hpp"
-#include "check/rule_tests.hpp"
 
 namespace {
 
@@ -43,7 +43,7 @@ std::string outcome_of(const std::string& given) {
                         ", y: f32[0] input Neg(Identity(y)), Size(x) expect Neg(y), Size(x) }"});
   const TestOutcome outcome =
       run_test(pack, 0, [](int) { return std::make_unique<onnx::Model>(onnx::Model::empty()); });
-  if (outcome.passed) return outcome.not_run;
+  if (outcome.passed || !outcome.not_run.empty()) return outcome.not_run;
   const Diagnostic& first = outcome.diagnostics.at(0);
   return to_string(first.location.line) + ":" + to_string(first.location.column) + ": " +
          first.message;

@@ -37,8 +37,14 @@ class Generator {
     std::vector<tiny::Rule> rules(1 + below(6));
     for (tiny::Rule& rule : rules) {
       rule.priority = below(3);
-      for (int roots = below(4) == 0 ? 2 + below(2) : 1; roots > 0; --roots)
+      for (int roots = below(4) == 0 ? 2 + below(2) : 1; roots > 0; --roots) {
+        is_later_root_ = !rule.roots.empty();
         rule.roots.push_back(root());
+      }
+      if (below(5) == 0) {
+        rule.roots.push_back({Pattern::Kind::siblings, fresh_name(), {node(1, "x", true, false)}});
+      }
+      if (below(4) == 0) rule.denied.push_back(node(1 + below(2), "", false, true));
     }
     return rules;
   }
@@ -55,37 +61,47 @@ class Generator {
 
   // No root is an Out, so each rewrite leaves fewer nodes to match, and the rules finish.
   Pattern root() {
-    if (below(5) > 0) return node(1 + below(3), true, false, false);
-    return {Pattern::Kind::either, "", {node(2, true, true, false), node(2, true, true, false)}};
+    if (below(5) > 0) return node(1 + below(3), "x", false, false);
+    return {Pattern::Kind::either, "", {node(2, "x", true, false), node(2, "x", true, false)}};
   }
 
-  // A pattern that `needs_x` binds x on every path. Inside an Or no other name is bound.
-  Pattern operand(int depth, bool needs_x, bool in_or) {
+  std::string fresh_name() { return "run" + std::to_string(runs_++); }
+
+  // The pattern binds `needed`, unless that is empty, on every path. Inside an Or or a run no other
+  // name is bound.
+  Pattern operand(int depth, const std::string& needed, bool in_or) {
     if (depth == 0 || below(3) == 0) {
       const char* const names[] = {"_", "_", "y", "z", "x"};
-      return {Pattern::Kind::variable, needs_x ? "x" : in_or ? "_" : names[below(5)]};
+      return {Pattern::Kind::variable, !needed.empty() ? needed : in_or ? "_" : names[below(5)]};
     }
-    Pattern pattern = node(depth, needs_x, in_or, true);
+    Pattern pattern = node(depth, needed, in_or, true);
     if (below(3) == 0) {
       pattern = {Pattern::Kind::either,
                  "",
-                 {operand(depth - 1, needs_x, true), node(depth, needs_x, true, true)}};
+                 {operand(depth - 1, needed, true), node(depth, needed, true, true)}};
+    } else if (below(4) == 0 && (needed.empty() || !is_later_root_)) {
+      pattern = {Pattern::Kind::chain, "chain", {operand(depth - 1, needed, true)}};
     }
     pattern.shared = below(4) == 0;
     return pattern;
   }
 
-  Pattern node(int depth, bool needs_x, bool in_or, bool may_be_out) {
+  Pattern node(int depth, const std::string& needed, bool in_or, bool may_be_out) {
     Pattern pattern{Pattern::Kind::node, operator_name(may_be_out)};
     const int count = pattern.name == "List" ? 1 + below(2) : arity(pattern.name);
     const int holder = below(count);
     const auto maybe_add_run = [&] {
       if (pattern.name != "List" || below(3) == 0) return;
-      pattern.parts.push_back({Pattern::Kind::run, in_or ? "_" : "run" + std::to_string(runs_++)});
+      Pattern run{Pattern::Kind::run, in_or ? "_" : fresh_name()};
+      if (!in_or && below(2) == 0) {
+        run.kind = Pattern::Kind::members;
+        run.parts.push_back(node(1, run.name, true, true));
+      }
+      pattern.parts.push_back(run);
     };
     for (int i = 0; i < count; ++i) {
       maybe_add_run();
-      pattern.parts.push_back(operand(depth - 1, needs_x && i == holder, in_or));
+      pattern.parts.push_back(operand(depth - 1, i == holder ? needed : "", in_or));
     }
     maybe_add_run();
     pattern.exact = (pattern.name == "Add" || pattern.name == "Mul") && below(4) == 0;
@@ -94,6 +110,7 @@ class Generator {
 
   std::mt19937 random_;
   int runs_ = 0;
+  bool is_later_root_ = false;  // It must have x at a fixed distance.
 };
 
 struct Collector final : graft::MatchHandler {
@@ -157,6 +174,7 @@ constexpr int seeds = 1500;
 
 TEST_CASE("the VM finds exactly the matches that the plain matcher finds") {
   std::size_t match_count = 0, with_several_roots = 0;
+  std::map<std::string, int> with_form{{"chain(", 0}, {"is not", 0}, {"*(", 0}, {" @ ", 0}};
   for (int seed = 0; seed < seeds; ++seed) {
     Generator generator(seed);
     tiny::Program program = generator.program();
@@ -179,6 +197,9 @@ TEST_CASE("the VM finds exactly the matches that the plain matcher finds") {
         for (const tiny::Found& found : find_all(program, rules[i], host.number(node))) {
           expected["r" + std::to_string(i)].emplace(found.roots, found.bindings);
           ++match_count;
+          const std::string text = tiny::spell({rules[i]});
+          for (auto& [form, count] : with_form)
+            count += text.find(form, text.find("rule")) != std::string::npos ? 1 : 0;
           with_several_roots += found.roots.size() > 1 ? 1 : 0;
         }
       }
@@ -187,6 +208,7 @@ TEST_CASE("the VM finds exactly the matches that the plain matcher finds") {
   }
   CHECK(match_count > 5000);
   CHECK(with_several_roots > 200);
+  for (const auto& entry : with_form) CHECK_MESSAGE(entry.second > 200, entry.first);
 }
 
 TEST_CASE("a run applies the first rule that can fire, until none can") {

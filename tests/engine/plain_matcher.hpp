@@ -11,7 +11,9 @@
 namespace tiny {
 
 struct Pattern {
-  enum class Kind { variable, run, node, either };
+  /// `members` is `*P`, where P binds `name`. `siblings` is the root `*(name @ P)`. `chain` is
+  /// `chain(P)`, a named pattern that uses itself.
+  enum class Kind { variable, run, node, either, members, siblings, chain };
   Kind kind = Kind::variable;
   std::string name;  // of the variable, "_" included, or of the operator
   std::vector<Pattern> parts;
@@ -21,6 +23,7 @@ struct Pattern {
 /// Every root is rewritten to `Out(x)`.
 struct Rule {
   std::vector<Pattern> roots;
+  std::vector<Pattern> denied;  // Each is a clause `where x is not P`.
   int priority = 0;
 };
 

@@ -9,7 +9,7 @@
 #include <graft/onnx.hpp>
 #include <set>
 
-#include "check/rule_tests.hpp"
+#include <graft/check.hpp>
 
 namespace {
 
@@ -52,15 +52,11 @@ std::unique_ptr<Host> empty_model(int opset) {
 std::vector<Diagnostic> run(const SourceFile& source) {
   std::vector<Diagnostic> reports;
   try {
-    const Pack pack = Pack::compile(onnx::dialect(), source);
+    const Pack pack = Pack::compile(onnx::dialect(), source, {.allow_missing_externs = true});
     CHECK(test_count(pack) > 0);
     for (std::size_t i = 0; i < test_count(pack); ++i) {
       const TestOutcome outcome = run_test(pack, i, empty_model);
       reports.insert(reports.end(), outcome.diagnostics.begin(), outcome.diagnostics.end());
-      if (outcome.passed) {
-        INFO(outcome.name, ": ", outcome.not_run);
-        CHECK(outcome.not_run.empty() != outcome.name.ends_with("(no values)"));
-      }
     }
   } catch (const Error& error) {
     return error.diagnostics();

@@ -7,7 +7,7 @@
 #include <graft/onnx.hpp>
 #include <graft/provenance.hpp>
 
-#include "check/rule_tests.hpp"
+#include <graft/check.hpp>
 
 namespace graft::fuzz {
 namespace {

@@ -1,0 +1,1 @@
+cli_sources += files('doc.cpp', 'fmt.cpp', 'lsp.cpp')

@@ -1,0 +1,1 @@
+cli_sources += files('positions.cpp', 'requests.cpp', 'server.cpp', 'workspace.cpp')
