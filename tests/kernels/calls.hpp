@@ -32,6 +32,7 @@ Attribute with(std::string_view name, std::initializer_list<std::int64_t> number
 struct Evaluator final : Computation {
   std::size_t byte_limit() const override { return bytes; }
   bool is_folding() const override { return folding; }
+  bool accepts_undefined() const override { return runs_a_model; }
   bool spend(std::uint64_t count) override;
   std::optional<Tensors> run(RegionId region, std::span<const Tensor> inputs) override {
     return body(region, inputs);
@@ -49,6 +50,7 @@ struct Evaluator final : Computation {
   std::size_t bytes = std::size_t{1} << 20;
   std::uint64_t steps = 10'000'000;
   bool folding = true;
+  bool runs_a_model = false;
   std::function<std::optional<Tensors>(RegionId, std::span<const Tensor>)> body;
 };
 

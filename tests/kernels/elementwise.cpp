@@ -105,6 +105,13 @@ TEST_CASE("small floats saturate unless told not to") {
   CHECK(through(f4e2m1, 1) == "f32[4] 0.5 -6 0 6");
 }
 
+TEST_CASE("a whole model runs past a Cast that is undefined") {
+  Evaluator run;
+  run.runs_a_model = true;
+  CHECK(run("Cast", {make(f32, {4}, {-2.5, -HUGE_VAL, NAN, 7})}, {with("to", i32)}) ==
+        "i32[4] -2 0 0 7");
+}
+
 TEST_CASE("quantizing and dequantizing") {
   Evaluator run;
   CHECK(run("QuantizeLinear", {make(f32, {3}, {1, 3, 1000}), one(f32, 2), one(i8, 1)}) ==

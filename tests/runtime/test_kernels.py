@@ -1,5 +1,6 @@
 """Folding against ONNX Runtime, on seeded random calls of the operators with the most options."""
 
+import subprocess
 from collections import Counter
 
 import numpy as np
@@ -273,3 +274,48 @@ def test_folding_agrees_with_the_runtime(rewrite, family):
         if (fault := judge.difference(expected, actual))
     ]
     assert faults == []
+
+
+@pytest.mark.parametrize("family", [f for f in FAMILIES if f is not quantized])
+def test_floats_may_be_f64_wherever_they_may_be_f32(rewrite, family):
+    def widened(array):
+        is_float = array is not None and array.dtype == np.float32
+        return array.astype(np.float64) if is_float else array
+
+    draw = Draw()
+    calls = [family(draw) for _ in range(TRIALS // 5)]
+    wide_calls = [(op, list(map(widened, inputs)), attributes) for op, inputs, attributes in calls]
+    narrow, wide = (
+        {t.name: numpy_helper.to_array(t) for t in rewrite(m, rules=FOLD).graph.initializer}
+        for m in map(model_of, (calls, wide_calls))
+    )
+    results = [name for name in narrow if name.startswith("y")]
+    assert len(results) > len(calls) / 2
+    for name in results:
+        assert wide[name].dtype == widened(narrow[name]).dtype
+        assert judge.difference(narrow[name], wide[name].astype(narrow[name].dtype)) is None
+
+
+def test_a_real_model_gives_what_the_runtime_does(graft, tmp_path, model_path):
+    """The model's error, raised to the tolerance, must equal that tolerance for `graft diff`."""
+    model = onnx.load(model_path)
+    feed = list(judge.feeds(model))[1]
+    answer = judge.start(model).run(None, feed)[0]
+    tolerance = np.float32(1e-4 * np.abs(answer).max())
+    graph = model.graph
+    graph.initializer.append(numpy_helper.from_array(answer, "answer"))
+    graph.initializer.append(numpy_helper.from_array(np.asarray(tolerance), "tolerance"))
+    graph.node.append(helper.make_node("Sub", [graph.output[0].name, "answer"], ["errors"]))
+    graph.node.append(helper.make_node("Abs", ["errors"], ["sizes"]))
+    graph.node.append(helper.make_node("ReduceMax", ["sizes"], ["largest"], keepdims=0))
+    del graph.output[:]
+    graph.output.append(helper.make_tensor_value_info("error", onnx.TensorProto.FLOAT, []))
+    for name, operands in [("real", ["largest", "tolerance"]), ("ideal", ["tolerance"])]:
+        graph.node.append(helper.make_node("Max", operands, ["error"]))
+        onnx.save(model, tmp_path / f"{name}.onnx")
+        del graph.node[:]
+    np.savez(tmp_path / "feed.npz", **feed)
+    command = [graft, "diff", "real.onnx", "ideal.onnx", "--values", "--feed", "feed.npz"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    report = done.stdout + done.stderr
+    assert "the results are the same" in report and "could not be run" not in report, report[-400:]

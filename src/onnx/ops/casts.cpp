@@ -3,6 +3,7 @@
 
 #include "onnx/ops/family.hpp"
 #include "onnx/ops/support/elements.hpp"
+#include "onnx/ops/support/map.hpp"
 #include "onnx/ops/support/small_types.hpp"
 
 namespace graft::onnx::ops {
@@ -30,13 +31,24 @@ void infer_cast(Inference& call) { infer_cast_to(call, call.dtype_attribute("to"
 void infer_cast_like(Inference& call) { infer_cast_to(call, call.dtype(1)); }
 void infer_bit_cast(Inference& call) { call.set(0, call.dtype_attribute("to"), call.shape(0)); }
 
-Tensor cast_to_attribute(const Evaluation& call) {
-  return cast_any(call, call.input(0), call.dtype_attribute("to"));
+// The spec leaves a float beyond an integer type undefined. T5 casts one, and then discards it.
+constexpr auto truncated_or_lowest = [](double x) {
+  if (x >= 0x1p63 && x < 0x1p64) return static_cast<int64_t>(static_cast<uint64_t>(x));
+  return std::abs(x) < 0x1p63 ? static_cast<int64_t>(x) : INT64_MIN;
+};
+
+Tensor cast_input(const Evaluation& call, DType type) {
+  const Tensor& x = call.input(0);
+  const bool may_not_fit = is_real(x.dtype()) && is_number(type) && !is_real(type);
+  if (!may_not_fit || !call.computation().accepts_undefined()) return cast_any(call, x, type);
+  return map(call, loop_of<decltype(truncated_or_lowest), double>(), {{x, DType::f64}}, type);
 }
 
-Tensor cast_like(const Evaluation& call) {
-  return cast_any(call, call.input(0), call.input(1).dtype());
+Tensor cast_to_attribute(const Evaluation& call) {
+  return cast_input(call, call.dtype_attribute("to"));
 }
+
+Tensor cast_like(const Evaluation& call) { return cast_input(call, call.input(1).dtype()); }
 
 Tensor bit_cast(const Evaluation& call) {
   const Tensor& x = call.input(0);

@@ -94,6 +94,7 @@ void infer_einsum(Inference& call) {
   call.set(0, call.dtype(0), equation.is_known ? call.list(sizes) : DimList());
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 struct Term {
   Tensor tensor;
   Ints labels;

@@ -13,6 +13,7 @@ int64_t indexed_axis(const CallView& call) { return call.integer("axis", 0); }
 int64_t batch_axes(const CallView& call) { return call.integer("batch_dims", 0); }
 
 // Runs of `length` elements in a tensor, and the shape that they have when put together.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 struct Places {
   Ints starts;
   int64_t length = 1;

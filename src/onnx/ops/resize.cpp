@@ -4,6 +4,7 @@
 
 #include "onnx/ops/family.hpp"
 #include "onnx/ops/support/convert.hpp"
+#include "onnx/ops/support/interpolation.hpp"
 #include "onnx/ops/support/strided.hpp"
 
 namespace graft::onnx::ops {
@@ -114,11 +115,6 @@ void infer_resize(Inference& call) {
   call.set(0, call.dtype(0), sizes);
 }
 
-int64_t whole(double number) {
-  require(std::abs(number) < 0x1p53);
-  return static_cast<int64_t>(number);
-}
-
 class Resizer {
  public:
   explicit Resizer(const Evaluation& call)
@@ -187,9 +183,7 @@ class Resizer {
 
   double filter(double distance) const {
     if (mode_ == "linear") return std::max(1 - distance, 0.0);
-    const double a = call_.real("cubic_coeff_a", -0.75), d = distance;
-    if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
-    return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+    return cubic_weight(distance, call_.real("cubic_coeff_a", usual_cubic_coefficient));
   }
 
   struct Tap {

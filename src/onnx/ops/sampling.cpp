@@ -4,6 +4,7 @@
 
 #include "onnx/ops/family.hpp"
 #include "onnx/ops/support/convert.hpp"
+#include "onnx/ops/support/interpolation.hpp"
 
 namespace graft::onnx::ops {
 namespace {
@@ -22,11 +23,6 @@ Blend crossed(const Blend& outer, const Blend& inner, int64_t size) {
     for (const Tap b : inner) both.push_back({a.place * size + b.place, a.weight * b.weight});
   }
   return both;
-}
-
-int64_t whole(double number) {
-  require(std::abs(number) < 0x1p31);
-  return static_cast<int64_t>(number);
 }
 
 class GridAxis {
@@ -57,18 +53,13 @@ class GridAxis {
     Blend blend;
     for (int64_t i = first; i < first + count; ++i) {
       const double distance = std::abs(at - static_cast<double>(i));
-      const double weight = count == 1 ? 1 : count == 2 ? 1 - distance : cubic(distance);
+      const double weight = count == 1 ? 1 : count == 2 ? 1 - distance : cubic_weight(distance);
       if (const int64_t place = inside(i, size); place >= 0) blend.push_back({place, weight});
     }
     return blend;
   }
 
  private:
-  static double cubic(double d) {
-    constexpr double a = -0.75;
-    return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
-  }
-
   // Where the padding reads; -1 for a zero.
   int64_t inside(int64_t place, int64_t size) const {
     if (place >= 0 && place < size) return place;

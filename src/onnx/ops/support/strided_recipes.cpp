@@ -77,6 +77,7 @@ class ViewReader final : public RowReader {
   int64_t passed_ = 0;  // The elements that in_order_ has read.
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates
 struct Join {
   boost::container::small_vector<Tensor, 8> parts;
   int64_t rows = 1;  // Each part adds its share to each row.
