@@ -102,15 +102,19 @@ def test_a_result_that_grows_step_by_step_is_joined_once(rewrite, step, start):
     assert (count(after), count(after, "Concat")) == (101, 1)
 
 
-def test_a_weight_that_both_branches_transpose_is_stored_once(rewrite):
+@pytest.mark.parametrize(
+    "steps", ["t = Transpose(w)  m = Mul(x, t)", "t = Gemm(x, w)  m = Mul(t, half)"]
+)
+def test_a_weight_that_both_branches_change_is_stored_once(rewrite, steps):
     def branch(op):
-        return f"b () => (float[128, 128] r) {{ t = Transpose(w)  m = Mul(x, t)  r = {op}(m) }}"
+        return f"b () => (float[128, 128] r) {{ {steps}  r = {op}(m) }}"
 
-    weight = np.arange(128 * 128, dtype=np.float32).reshape(128, 128)
+    weight = np.random.default_rng(0).standard_normal((128, 128), np.float32)
     before = model(
         "(float[128, 128] x, bool c) => (float[128, 128] y)",
         f"y = If(c) <then_branch = {branch('Relu')}, else_branch = {branch('Abs')}>",
         w=weight,
+        half=np.float32(0.5),
     )
     after = rewrite(before)
     assert judge.fault(before, after) is None
