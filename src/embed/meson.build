@@ -1,1 +1,7 @@
-engine_sources += files('host_kit.cpp', 'outline.cpp', 'reload.cpp')
+engine_sources += files(
+  'check_index.cpp',
+  'compare_indexes.cpp',
+  'host_kit.cpp',
+  'outline.cpp',
+  'reload.cpp',
+)

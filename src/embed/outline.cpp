@@ -27,30 +27,89 @@ std::string tensor_key(const Tensor& tensor) {
 
 class Outliner {
  public:
-  Outliner(const Host& host, StructureNumbers& numbers)
-      : host_(host), graph_(host.graph()), numbers_(numbers), values_(graph_.value_count()) {}
+  Outliner(const Graph& graph, StructureNumbers& numbers)
+      : graph_(graph),
+        numbers_(numbers),
+        values_(graph.value_count()),
+        nodes_(graph.node_count(), unnumbered) {}
 
   Outline run() {
+    std::vector<std::size_t> block_counts(graph_.region_count());
+    for (std::uint32_t id = 0; id < graph_.block_count(); ++id) {
+      block_positions_.push_back(block_counts[index_of(graph_[BlockId{id}].region)]++);
+    }
+    number_arrivals();
     for (std::uint32_t id = 0; id < graph_.region_count(); ++id) {
-      const RegionId region{id};
-      if (graph_[region].parent == RegionId::none) outline_.roots.push_back(visit(region, 0));
+      if (graph_[RegionId{id}].parent != RegionId::none) continue;
+      root_positions_[RegionId{id}] = outline_.roots.size();
+      outline_.roots.push_back(visit(RegionId{id}));
+    }
+    outline_.places.resize(graph_.node_count());
+    for (const NodeId node : outline_.order) {
+      const RegionId region = graph_[node].region;
+      const BlockId block = graph_.block(node);
+      const std::size_t from = outline_.places[index_of(node)] = place(region, block);
+      if (block == BlockId::none) continue;
+      for (const BlockId next : graph_[block].successors) {
+        outline_.edges.emplace(from, place(region, next));
+      }
     }
     return std::move(outline_);
   }
 
  private:
+  static constexpr std::size_t unnumbered = ~std::size_t{0};
+
   std::size_t number(std::string key) {
     return numbers_.try_emplace(std::move(key), numbers_.size()).first->second;
+  }
+
+  int depth(RegionId region) const {
+    return graph_[region].parent == RegionId::none ? 0 : 1 + depth(graph_[region].parent);
+  }
+
+  // A phi may depend on itself, so like a block's argument it is numbered by where it stands.
+  void number_arrivals() {
+    std::vector<std::size_t> counts(graph_.block_count());
+    for (std::uint32_t id = 0; id < graph_.value_count(); ++id) {
+      const GraphValue& value = graph_[ValueId{id}];
+      const BlockId block = graph_.block(ValueId{id});
+      const bool arrives = value.producer == NodeId::none || graph_[value.producer].is_phi;
+      if (value.life != Life::live || block == BlockId::none || !arrives) continue;
+      values_[id] =
+          number(fmt::format("arrival {} {} {}", depth(value.region),
+                             block_positions_[index_of(block)], counts[index_of(block)]++));
+    }
+  }
+
+  std::size_t place(RegionId region, BlockId block) {
+    const std::size_t position = block == BlockId::none ? 0 : block_positions_[index_of(block)];
+    const NodeId owner = graph_[region].owner;
+    if (owner == NodeId::none) {
+      return number(fmt::format("block {} of root {}", position, root_positions_.at(region)));
+    }
+    const auto attributes = graph_.attributes(owner);
+    const auto holder = std::find_if(attributes.begin(), attributes.end(), [&](const auto& held) {
+      return identical(held.value, region);
+    });
+    return number(
+        fmt::format("block {} of {} {}", position, nodes_[index_of(owner)], holder->name));
+  }
+
+  std::size_t number_of(ValueId value) {
+    if (const Tensor* constant = graph_.constant(value)) {
+      return number("constant " + tensor_key(*constant));
+    }
+    // A block may stand before one that dominates it.
+    const NodeId producer = graph_[value].producer;
+    if (producer != NodeId::none && !graph_[producer].is_phi) visit(producer);
+    return values_[index_of(value)];
   }
 
   std::string list_key(std::span<const ValueId> values) {
     std::string key;
     for (const ValueId value : values) {
-      if (value != ValueId::none) {
-        const Tensor* constant = graph_.constant(value);
-        key += std::to_string(constant != nullptr ? number("constant " + tensor_key(*constant))
-                                                  : values_[index_of(value)]);
-      }
+      if (value != ValueId::none) key += std::to_string(number_of(value));
       key += ',';
     }
     // Absent operands at the end need not be listed.
@@ -58,7 +117,7 @@ class Outliner {
     return key;
   }
 
-  std::string attribute_key(const Attribute& attribute, int depth) {
+  std::string attribute_key(const Attribute& attribute) {
     const auto payload_key = [&]<class T>(const T& payload) -> std::string {
       if constexpr (std::is_same_v<T, double>) {
         return fmt::format("{}", static_cast<float>(payload));
@@ -67,12 +126,12 @@ class Outliner {
       } else if constexpr (std::is_same_v<T, Tensor>) {
         return tensor_key(payload);
       } else if constexpr (std::is_same_v<T, RegionId>) {
-        return std::to_string(visit(payload, depth + 1));
+        return std::to_string(visit(payload));
       } else if constexpr (std::is_same_v<T, Opaque>) {
         return std::string(payload.bytes);
       } else {
         std::string key;
-        for (const auto& item : payload) key += framed(attribute_key({"", item}, depth));
+        for (const auto& item : payload) key += framed(attribute_key({"", item}));
         return key;
       }
     };
@@ -80,49 +139,53 @@ class Outliner {
            framed(std::visit(payload_key, attribute.value));
   }
 
-  void visit(NodeId node, int depth) {
-    const std::uint32_t result_count = graph_[node].result_count;
-    if (result_count == 1 && graph_.constant(graph_.result(node)) != nullptr) return;
-
+  std::size_t visit(NodeId node) {
+    if (nodes_[index_of(node)] != unnumbered) return nodes_[index_of(node)];
     std::vector<std::string> attributes;
     for (const Attribute& attribute : graph_.attributes(node)) {
-      attributes.push_back(attribute_key(attribute, depth));
+      attributes.push_back(attribute_key(attribute));
     }
     std::sort(attributes.begin(), attributes.end());
     const OpName op = graph_.op_name(graph_[node].op);
+    const std::uint32_t result_count = graph_[node].result_count;
     std::string key = fmt::format("node {} {}{}{}", result_count, framed(op.domain),
                                   framed(op.name), framed(list_key(graph_.operands(node))));
     for (const std::string& attribute : attributes) key += attribute;
 
-    const std::size_t structure = number(std::move(key));
-    Outline::Operation& operation = outline_.operations[structure];
-    ++operation.count;
-    operation.description = fmt::format("{} '{}'", op.name, host_.node_name(node));
-    for (std::uint32_t i = 0; i < result_count; ++i) {
+    const std::size_t structure = nodes_[index_of(node)] = number(std::move(key));
+    for (std::uint32_t i = 0; i < result_count && !graph_[node].is_phi; ++i) {
       values_[index_of(graph_.result(node, i))] = number(fmt::format("result {} {}", structure, i));
     }
+    return structure;
   }
 
-  std::size_t visit(RegionId region, int depth) {
+  std::size_t visit(RegionId region) {
     const std::vector<ValueId>& inputs = graph_[region].inputs;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      values_[index_of(inputs[i])] = number(fmt::format("input {} {}", depth, i));
+      values_[index_of(inputs[i])] = number(fmt::format("input {} {}", depth(region), i));
     }
-    for (const NodeId node : graph_.sorted_nodes(region)) visit(node, depth);
+    for (const NodeId node : graph_.sorted_nodes(region)) {
+      if (graph_[node].result_count == 1 && graph_.constant(graph_.result(node)) != nullptr)
+        continue;
+      const std::size_t structure = visit(node);
+      outline_.operations[structure].push_back(node);
+      outline_.order.push_back(node);
+    }
     return number("region " + list_key(graph_.outputs(region)));
   }
 
-  const Host& host_;
   const Graph& graph_;
   StructureNumbers& numbers_;
-  std::vector<std::size_t> values_;
+  std::vector<std::size_t> values_, nodes_;   // their structure numbers
+  std::vector<std::size_t> block_positions_;  // each within its region
+  std::map<RegionId, std::size_t> root_positions_;
   Outline outline_;
 };
 
 }  // namespace
 
 Outline outline(const Host& host, StructureNumbers& numbers) {
-  return Outliner(host, numbers).run();
+  return Outliner(host.graph(), numbers).run();
 }
 
 }  // namespace graft

@@ -1,9 +1,11 @@
-// What a graph computes, apart from its ids, names and order.
+// What a graph computes, apart from its ids and names.
 #pragma once
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <graft/host.hpp>
@@ -14,12 +16,15 @@ namespace graft {
 using StructureNumbers = std::map<std::string, std::size_t>;
 
 struct Outline {
-  struct Operation {
-    std::size_t count = 0;
-    std::string description;
-  };
-  /// By structure number. Constants are left out, as hosts store them in different ways.
-  std::map<std::size_t, Operation> operations;
+  /// The nodes of each block in the order in which they run. Constants are left out, as hosts store
+  /// them in different ways.
+  std::vector<NodeId> order;
+  /// The same nodes, by structure number.
+  std::map<std::size_t, std::vector<NodeId>> operations;
+  /// By node: a number for its region and its block.
+  std::vector<std::size_t> places;
+  /// Between such numbers.
+  std::set<std::pair<std::size_t, std::size_t>> edges;
   /// The structure number of each root region, which covers its outputs.
   std::vector<std::size_t> roots;
 };

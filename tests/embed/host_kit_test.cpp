@@ -70,6 +70,10 @@ TEST_CASE("the ONNX host passes the host kit") {
             const auto bytes =
                 std::make_shared<std::string>(static_cast<onnx::Model&>(edited).serialize());
             return std::make_unique<onnx::Model>(onnx::Model::parse(*bytes, bytes));
+          },
+      .copy =
+          [](const Host& host) {
+            return std::make_unique<onnx::Model>(static_cast<const onnx::Model&>(host));
           }};
   CHECK(check_host(sample, Pack::load(onnx::dialect(), "examples/gelu.rule")) == Faults{});
 }
@@ -80,6 +84,17 @@ TEST_CASE("the host kit names the rewrite that an adapter gets wrong") {
   CHECK(says(check<SwapsOperands>("a * b + c"), "after rewrite 1 (multiply_add): Fma",
              "is missing from the IR, or differs there"));
   CHECK(says(check<HasCycle>("x ^ 2"), "before any rewrite: ", "lies on a cycle"));
+}
+
+TEST_CASE("explaining a rule leaves the example's IR as it is") {
+  calc::Function function = calc::parse("a * x + a * y + b ^ 2");
+  calc::Adapter adapter(function);
+  const Pack pack = Pack::load(calc::dialect(), "examples/calc/simplify.rule");
+  const std::string before = calc::emit(function);
+  CHECK(explain({&pack, 1}, "multiply_add", adapter).fired.size() == 1);
+  CHECK(calc::emit(function) == before);
+  apply(pack, adapter);
+  CHECK(calc::emit(function) == "t0 = Add x y\nt1 = Mul b b\nt2 = Fma a t0 t1\nreturn t2\n");
 }
 
 TEST_CASE("the host kit does not pass a sample that it could not edit") {
