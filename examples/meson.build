@@ -15,6 +15,7 @@ if llvm_config.found()
       'graft-mlir',
       'mlir/adapter.cpp',
       'mlir/main.cpp',
+      'mlir/translator.cpp',
       cpp_args: ['-isystem', llvm_folder / 'include'],
       dependencies: [graft_dep, mlir_libs],
     ),

@@ -7,46 +7,57 @@
 #include <llvm/ADT/DenseMap.h>
 #include <mlir/IR/Operation.h>
 
-#include <graft/host.hpp>
+#include "translator.hpp"
 
 namespace graft_mlir {
 
-/// One block. Values from elsewhere are its inputs, and what other blocks use are its outputs.
-/// `arith.addi` keeps its name in rules; an operation `g.Name` is plain `Name`, and is pure.
-class Adapter final : public graft::Host {
+/// The body of a function, with its blocks and the regions within it. `arith.addi` keeps its name
+/// in rules; an operation `g.Name` is plain `Name`, and has only the effects that it declares.
+class Adapter final : public Translator {
  public:
-  explicit Adapter(mlir::Block& block);
+  /// It must use no value from outside.
+  explicit Adapter(mlir::Region& body);
 
   void create_constant(graft::ValueId value, const graft::Origin& origin) override;
   void create_node(graft::NodeId node, const graft::Origin& origin) override;
   void replace(graft::ValueId from, graft::ValueId to) override;
   void erase_node(graft::NodeId node) override;
   void erase_constant(graft::ValueId value) override;
-  void finish() override;
+  void infer(const graft::Call& call, std::span<graft::ValueType> results) override;
   std::string node_name(graft::NodeId node) const override;
 
  private:
-  void index(mlir::Operation& operation);
-  graft::ValueId index(mlir::Value value);
-  graft::OpId index(mlir::OperationName name);
-  graft::ValueType index(mlir::Type type);
-  mlir::Type mlir_type(graft::DType type) const;
+  struct Operator {
+    graft::OpId id = graft::OpId::none;
+    bool is_plain = false, is_cast = false;
+  };
+  struct ForwardUse {
+    graft::NodeId user;
+    std::uint32_t position;
+  };
+
+  graft::RegionId add_region(mlir::Region& region, graft::RegionId parent);
+  void index(graft::RegionId region);
+  void index(mlir::Operation& operation, graft::BlockId block);
+  Operator index(mlir::OperationName name);
+  llvm::SmallVector<graft::Attribute, 2> attributes_of(mlir::Operation& operation, Operator op,
+                                                       graft::RegionId region);
+  void define(graft::ValueId id, mlir::Value value);
   void bind(graft::ValueId id, mlir::Value value);
   void bind(graft::NodeId id, mlir::Operation* operation);
-  bool stands_after(graft::ValueId value, graft::NodeId node) const;
-  void hoist_if_constant(graft::ValueId value);
+  mlir::Value use(graft::ValueId value);
 
-  mlir::Block& block_;
-  mlir::MLIRContext* context_;
-  graft::RegionId region_;
-  graft::DimList scalar_shape_;
-  bool out_of_order_ = false;
+  graft::OpId load_;
   // By graft's ids.
   std::vector<mlir::Value> values_;
   std::vector<mlir::Operation*> operations_;
+  std::vector<mlir::Block*> blocks_;
+  std::vector<mlir::Region*> regions_;
   // By address, whose hash keeps neighbours close; that of mlir::Value misses the cache each time.
   llvm::DenseMap<void*, graft::ValueId> value_ids_;
-  llvm::DenseMap<mlir::OperationName, graft::OpId> op_ids_;
+  llvm::DenseMap<mlir::Block*, graft::BlockId> block_ids_;
+  llvm::DenseMap<mlir::OperationName, Operator> operators_;
+  std::vector<ForwardUse> forward_uses_;
 };
 
 }  // namespace graft_mlir

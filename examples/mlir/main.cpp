@@ -6,14 +6,16 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/PDL/IR/PDL.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/IR/Verifier.h>
 #include <mlir/Parser/Parser.h>
 
-#include <graft/graft.hpp>
+#include <graft/rewrite.hpp>
 
 #include "adapter.hpp"
 
@@ -30,12 +32,10 @@ void rewrite(mlir::ModuleOp module, const graft::Dialect& dialect, const char* p
   const graft::Pack pack = graft::Pack::load(dialect, pack_name);
   std::uint64_t rewrites = 0;
   module.walk<mlir::WalkOrder::PreOrder>([&](mlir::func::FuncOp function) {
-    function.walk([&](mlir::Block* block) {
-      graft_mlir::Adapter adapter(*block);
-      const graft::RunResult result = graft::apply(pack, adapter);
-      llvm::errs() << graft::render(result.warnings);
-      rewrites += result.rewrites;
-    });
+    graft_mlir::Adapter adapter(function.getBody());
+    const graft::RunResult result = graft::apply(pack, adapter);
+    llvm::errs() << graft::render(result.warnings);
+    rewrites += result.rewrites;
     return mlir::WalkResult::skip();
   });
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
@@ -57,8 +57,9 @@ int main(int argc, char** argv) {
     return 2;
   }
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  context.loadDialect<mlir::arith::ArithDialect, mlir::func::FuncDialect, mlir::pdl::PDLDialect,
-                      mlir::scf::SCFDialect>();
+  context
+      .loadDialect<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect, mlir::func::FuncDialect,
+                   mlir::memref::MemRefDialect, mlir::pdl::PDLDialect, mlir::scf::SCFDialect>();
   context.allowUnregisteredDialects();
   llvm::SourceMgr sources;
   const mlir::SourceMgrDiagnosticHandler handler(sources, &context);
