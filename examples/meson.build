@@ -1,6 +1,8 @@
 executable('embed-example', 'embed/main.cpp', dependencies: graft_dep)
 calc = executable('calc-example', 'calc/ir.cpp', 'calc/main.cpp', dependencies: graft_dep)
-example_programs = {'GRAFT_CALC': calc}
+ssa_sources = files('ssa/adapter.cpp', 'ssa/interpreter.cpp', 'ssa/text.cpp', 'ssa/verify.cpp')
+ssa = executable('ssa-example', ssa_sources, 'ssa/main.cpp', dependencies: graft_dep)
+example_programs = {'GRAFT_CALC': calc, 'GRAFT_SSA': ssa}
 
 # MLIR has no pkg-config file, and lives in LLVM's folders.
 llvm_config = find_program('llvm-config-19', required: get_option('mlir'))
