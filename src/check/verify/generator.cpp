@@ -200,7 +200,8 @@ bool Generator::collect(PatternId id, const Wish& wish, Demands& demands) {
       return true;
     case Kind::node:
     case Kind::recursion:
-      if (demands.node == no_index) demands.node = id;
+      // Of two patterns for one node, either may be the stricter.
+ if (demands.node == no_index || choices_.one_in(2)) demands.node = id;
       return true;
     case Kind::results:
       demands.results = id;

@@ -233,7 +233,7 @@ Value Proposer::attribute_by_declaration(std::uint32_t parameter) {
 
 Value Proposer::axes(bool is_list) {
   Choices& choices = dice_->choices;
-  const std::size_t count = is_list ? choices.pick(std::array{1, 1, 1, 2, 2, 3}) : 1;
+  const std::size_t count = is_list ? choices.pick(std::array{1, 1, 1, 1, 1, 2, 2, 2, 3, 0}) : 1;
   const auto rank = static_cast<std::int64_t>(like_.size() + (op_->newest->expanding ? count : 0));
   Shape free(rank), chosen;
   for (std::int64_t i = 0; i < rank; ++i) free[i] = i;
