@@ -70,6 +70,7 @@ class Evaluator::Runner final : public Computation {
   }
 
   std::size_t byte_limit() const override { return owner_.options.byte_limit; }
+  bool accepts_undefined() const override { return owner_.options.accepts_undefined; }
   bool is_folding() const override { return false; }
   bool spend(std::uint64_t steps) override {
     if (steps > owner_.options.step_limit - steps_) return false;

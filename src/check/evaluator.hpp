@@ -72,6 +72,8 @@ struct EvaluatorOptions {
   bool checks_types = false;
   /// Goes on with seeded results where a node cannot be computed.
   bool stands_in = false;
+  /// An element that its operator leaves undefined takes some value, as it does in a runtime.
+  bool accepts_undefined = false;
   const std::atomic<bool>* cancel = nullptr;
 };
 /// The limits for the graph of a test.

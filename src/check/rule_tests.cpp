@@ -4,9 +4,10 @@
 #include "base/report.hpp"
 #include "base/text.hpp"
 #include "check/caveats.hpp"
+#include "check/test_setting.hpp"
 #include "check/test_structure.hpp"
 #include "check/trials.hpp"
-#include "compile/compile.hpp"
+
 #include "interp/infer.hpp"
 #include "rewrite/worklist.hpp"
 
@@ -139,8 +140,10 @@ TestOutcome run_test(const Pack& pack, std::size_t index, const HostFactory& mak
   const Test& test = program.tests[index];
   TestOutcome outcome{std::string(program[test.name])};
   try {
-    run_checked(with_stubs(pack, test), test, make_host, {.print = print, .outlines = false},
-                outcome);
+    const TestSetting setting(pack, program[test.target]);
+    RunOptions options = setting.options();
+    options.print = print;
+    run_checked(with_stubs(pack, test), test, make_host, options, outcome);
   } catch (const Error& error) {
     for (Diagnostic diagnostic : error.diagnostics()) {
       diagnostic.notes.push_back(

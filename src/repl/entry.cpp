@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "syntax/tokens.hpp"
+
 namespace graft::repl {
 namespace {
 
@@ -11,18 +13,12 @@ constexpr std::string_view spaces = " \t\r\n";
 // Without comments, and with only the quotes of strings.
 std::string code_of(std::string_view entry) {
   std::string code;
-  char closer = 0;
-  for (std::size_t at = 0; at < entry.size(); ++at) {
-    const char c = entry[at];
-    if (closer == 0) {
-      if (c == '#' || c == '"' || c == '\'') closer = c == '#' ? '\n' : c;
-      if (c != '#') code += c;
-    } else if (c == closer || c == '\n') {
-      closer = 0;
-      code += c;
-    } else if (c == '\\' && closer != '\n') {
-      ++at;
-    }
+  std::size_t end = 0;
+  for (const syntax::Token& token : syntax::tokenize(entry)) {
+    using enum syntax::Token::Kind;
+    if (token.begin > end) code += ' ';
+    if (token.kind != comment) code += token.kind == string ? "\"\"" : token.text;
+    end = token.begin + token.text.size();
   }
   return code;
 }

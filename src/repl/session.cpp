@@ -9,6 +9,7 @@
 #include "base/report.hpp"
 #include "base/text.hpp"
 #include "driver/options.hpp"
+#include "editor/manual.hpp"
 #include "explain/lookup.hpp"
 #include "explain/node_text.hpp"
 #include "explain/pattern_text.hpp"
@@ -47,7 +48,7 @@ std::span<const Session::Command> Session::commands() {
       {":dot", "FILE", file, &Session::draw, "Draw the last pattern's matches, for Graphviz"},
       {":save", "FILE", file, &Session::save, "Write the model"},
       {":more", "", other, &Session::more, "Print what the last result left out"},
-      {":help", "", other, &Session::help, "Print this"},
+      {":help", "[NAME]", other, &Session::help, "Print this, or what a name or a pack is"},
       {":quit", "", other, &Session::quit, "Leave; so does Ctrl-D"},
   };
   return table;
@@ -120,7 +121,8 @@ void Session::more(std::string_view /*nothing*/) {
   }
 }
 
-void Session::help(std::string_view /*nothing*/) {
+void Session::help(std::string_view name) {
+  if (!name.empty()) return print(editor::describe(rulebook_.dialect(), rulebook_.packs(), name));
   std::string text =
       "Type a pattern, such as Softmax(x), to see its matches, or else its nearest miss.\n"
       "Type a rule, pattern, fn, op, param or use to define it, or a test to run it.\n"

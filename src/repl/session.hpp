@@ -59,7 +59,7 @@ class Session {
   void draw(std::string_view path);
   void save(std::string_view path);
   void more(std::string_view);
-  void help(std::string_view);
+  void help(std::string_view name);
   void quit(std::string_view) { has_quit_ = true; }
 
   Workbench& bench();

@@ -56,7 +56,10 @@ class Check(Models):
 
     def test_a_feed_that_does_not_fit(self):
         for arrays, message in [
-            ({"x": npy([0] * 4)}, "the feed has `x`, which is no input of the model; it takes `v0`"),
+            (
+                {"x": npy([0] * 4)},
+                "the feed has `x`, which is no input of the model; it takes `v0`",
+            ),
             ({"v0": npy([0] * 4, code="<f8")}, "gives `v0` as f64[4], and the model takes f32[4]"),
             ({"v0": npy([0] * 3)}, "cannot read feed.npz: it is cut short or damaged"),
             ({"v0": b"text"}, "cannot read feed.npz: it is not a .npy array"),
@@ -66,7 +69,9 @@ class Check(Models):
         whole = self.read(self.npz(v0=npy([1] * 4)))
         for damaged in (whole[:-30], whole.replace(b"\x80\x3f", b"\x80\x40", 1)):
             self.write("feed.npz", damaged)
-            self.assertIn("damaged", self.check(chain("Abs"), WRONG, "--feed", "feed.npz", status=1))
+            self.assertIn(
+                "damaged", self.check(chain("Abs"), WRONG, "--feed", "feed.npz", status=1)
+            )
 
     def test_it_goes_on_past_an_operator_that_cannot_run(self):
         random = "RandomNormalLike"
@@ -78,12 +83,16 @@ class Check(Models):
 
     def test_what_cannot_be_compared_is_not_the_same(self):
         rule = "rule r { match Exp(x) rewrite RandomNormalLike(x) }"
-        self.assertIn("'r' at `n0` (Exp) cannot be checked", self.check(chain("Exp"), rule, status=1))
+        self.assertIn(
+            "'r' at `n0` (Exp) cannot be checked", self.check(chain("Exp"), rule, status=1)
+        )
         report = self.check(chain("Exp", "Neg", "Sqrt"), WRONG, status=1)
         self.assertIn("does not run on seeded inputs: the output `v3` is all NaN", report)
 
     def test_a_lossy_rule_excuses_no_other(self):
-        lossy = '\nstage last { @lossy("fast") rule r { match Tanh(x) rewrite Clip(x, -0.8, 0.8) } }'
+        lossy = (
+            '\nstage last { @lossy("fast") rule r { match Tanh(x) rewrite Clip(x, -0.8, 0.8) } }'
+        )
         self.assertIn("'r' is lossy: fast", self.check(chain("Tanh"), WRONG + lossy))
         slight = "rule bad { match Relu(x) rewrite Max(x, 0) * 1.01 }"
         self.assertIn("'bad' at", self.check(chain("Relu", "Tanh"), slight + lossy, status=1))
@@ -119,4 +128,6 @@ class Diff(Models):
         arguments = "-r", self.write("a.rule", rule), "--max-rewrites", "1"
         self.graft("apply", EXAMPLE, "-o", "b.onnx", *arguments)
         said = self.graft("diff", EXAMPLE, "b.onnx", status=1).stdout
-        self.assertRegex(said, r"^weights\n  ~ `.*` of Conv `.*`: f32\[.*\] differs in \d+ of .*\n$")
+        self.assertRegex(
+            said, r"^weights\n  ~ `.*` of Conv `.*`: f32\[.*\] differs in \d+ of .*\n$"
+        )

@@ -30,6 +30,7 @@ class Piped(CommandTest):
 
     def test_help_and_quit_need_no_colon(self):
         self.assertEqual(self.said("help"), self.said(":help"))
+        self.assertIn("op Relu(", "".join(self.said(":help Relu")))
         for word in ("quit", "exit"):
             self.assertEqual(self.said(word, "Relu(x)"), [])
 

@@ -7,6 +7,10 @@ from support import GRAFT, CommandTest
 PACKS = ("std.cleanup", "std.decompose", "std.fp16", "std.fuse", "std.ort", "std.quantize")
 
 
+# The evaluator has no optional values.
+UNREACHED = {"unwrap_optional"}
+
+
 class StandardPacks(CommandTest):
     def test_their_own_tests_pass(self):
         for pack in PACKS:
@@ -15,7 +19,9 @@ class StandardPacks(CommandTest):
 
     def test_every_rule_holds(self):
         def verdicts(pack):
-            return json.loads(subprocess.run([GRAFT, "verify", "--json", pack], capture_output=True).stdout)
+            return json.loads(
+                subprocess.run([GRAFT, "verify", "--json", pack], capture_output=True).stdout
+            )
 
         with ThreadPoolExecutor(2) as pool:
             found = [verdict for each in pool.map(verdicts, PACKS) for verdict in each]
@@ -23,4 +29,5 @@ class StandardPacks(CommandTest):
         for verdict in found:
             with self.subTest(verdict["rule"]):
                 report = f"{verdict.get('reason')}\n{verdict.get('counterexample', '')}"
-                self.assertEqual(verdict["verdict"], "holds", report)
+                expected = "unreached" if verdict["rule"] in UNREACHED else "holds"
+                self.assertEqual(verdict["verdict"], expected, report)

@@ -95,7 +95,9 @@ class Dialect(CommandTest):
         )
 
     def run_on(self, command, text, status=0):
-        return self.graft(command, "--dialect", "ir.rule", self.write("a.rule", text), status=status)
+        return self.graft(
+            command, "--dialect", "ir.rule", self.write("a.rule", text), status=status
+        )
 
     def test_values_and_stubs(self):
         rule = "extern fn cheap(x)\nrule r { match add(x, scalar(k)) where cheap(k) rewrite x }\n"
@@ -145,7 +147,9 @@ class Verify(CommandTest):
     def test_a_counterexample_is_small_and_repeatable(self):
         arguments = "verify", RULES / "wrong.rule", "--rule", "relu_past_scale", "--seed", "7"
         said = self.graft(*arguments, status=1).stdout
-        self.assertRegex(said, r"given  x: f32\[\]\n  input  Relu\(Mul\(.*\n  # with x.*\n  # before")
+        self.assertRegex(
+            said, r"given  x: f32\[\]\n  input  Relu\(Mul\(.*\n  # with x.*\n  # before"
+        )
         self.assertEqual(said, self.graft(*arguments, status=1).stdout)
 
     def test_a_rule_that_never_fires_does_not_hold(self):
@@ -174,6 +178,13 @@ class Verify(CommandTest):
         self.assertEqual(self.verdicts(self.write("a.rule", rule))[0]["verdict"], "unreached")
         test = 'test "t" { given x: f32[1001] input Relu(x * 2) }'
         self.verdicts(self.write("a.rule", rule + test), status=1)
+
+    def test_a_rule_is_tried_under_the_targets_of_its_tests(self):
+        rule = 'rule r { match Abs(x) where target() == "chip" rewrite x }\n'
+        test = '@structure_only test "t" { target "chip" given x: f32[2] input Exp(Abs(x)) }'
+        self.graft("test", self.write("a.rule", rule + test))
+        (verdict,) = self.verdicts("a.rule", status=1)
+        self.assertIn('  target "chip"\n', verdict["counterexample"])
 
     def test_an_unknown_rule(self):
         done = self.graft("verify", RULES / "right.rule", "--rule", "de_morgen", status=2)

@@ -27,8 +27,10 @@ Host& with_types(const Pack& pack, Host& model) {
 }
 
 EvaluatorOptions whole_model(const CheckOptions& options) {
-  return {
-      .step_limit = steps_per_run, .byte_limit = std::size_t{16} << 30, .cancel = options.cancel};
+  return {.step_limit = steps_per_run,
+          .byte_limit = std::size_t{16} << 30,
+          .accepts_undefined = true,
+          .cancel = options.cancel};
 }
 
 // Where each of `wanted` stands in `among`, by name; empty if the names are not the same.

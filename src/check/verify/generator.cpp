@@ -70,6 +70,7 @@ Generator::Generator(Subject& subject, Choices& choices)
       context_(subject.pack, *host_),
       rule_bindings_(context_, subject.conditions, subject.rule.source.slot_count),
       most_tries_(40 + std::min<std::size_t>(subject.rule.code.count, 160)) {
+  context_.target_name = subject.target;
   context_.begin(main_region);
   subject.samples.begin(dice_);
 }
@@ -201,7 +202,7 @@ bool Generator::collect(PatternId id, const Wish& wish, Demands& demands) {
     case Kind::node:
     case Kind::recursion:
       // Of two patterns for one node, either may be the stricter.
- if (demands.node == no_index || choices_.one_in(2)) demands.node = id;
+      if (demands.node == no_index || choices_.one_in(2)) demands.node = id;
       return true;
     case Kind::results:
       demands.results = id;

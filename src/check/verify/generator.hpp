@@ -22,6 +22,8 @@ struct Subject {
   const HostFactory& make_host;
   Conditions conditions;
   SampleFunctions samples;
+  /// What `target()` gives, unless it is empty.
+  std::string_view target;
   /// The older opsets at which some operator has changed, newest first.
   std::vector<int> opsets;
   /// False for an IR of scalars: no operator broadcasts or has an axis, and no test gives a size.

@@ -17,18 +17,19 @@ std::string words_of(const Diagnostic& diagnostic) {
 
 }  // namespace
 
-Judge::Judge(Subject& subject)
+Judge::Judge(Subject& subject, std::string_view target)
     : pack_(subject.pack),
       rule_(subject.rule),
       make_host_(subject.make_host),
-      samples_(subject.samples) {
+      samples_(subject.samples),
+      setting_(pack_, target),
+      alone_(setting_.options()) {
   const std::string_view name = pack_.program()[rule_.name];
   alone_.disabled = pack_.rule_names();
   std::erase(alone_.disabled, name);
   alone_.disabled.insert(alone_.disabled.end(), {"dead_nodes", "duplicates", "inlining"});
   alone_.max_rewrites = 1;
-  alone_.outlines = false;
-  alone_.print = [](std::string_view /*line*/) {};
+
   caveats_.add(pack_, name);
 }
 
@@ -127,7 +128,7 @@ bool Judge::fails_in_pack(const Instance& instance) {
   const std::unique_ptr<Host> host = instance.build(pack_, make_host_);
   work += 10 * work_per_rewrite;
   try {
-    const RunResult run = apply(pack_, *host, {.print = alone_.print, .outlines = false});
+    const RunResult run = apply(pack_, *host, setting_.options());
     Caveats all;
     for (const RunResult::Firings& firings : run.firings) all.add(pack_, firings.rule);
     return run.rewrites == 0 ||

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "check/caveats.hpp"
+#include "check/test_setting.hpp"
 #include "check/trials.hpp"
 #include "check/verify/generator.hpp"
 
@@ -26,7 +27,7 @@ struct Finding {
 
 class Judge {
  public:
-  explicit Judge(Subject& subject);
+  Judge(Subject& subject, std::string_view target);
 
   /// Runs the trials `first`, `first + stride` and so on.
   Finding examine(const Instance& instance, int first = 0, int stride = 1);
@@ -53,6 +54,7 @@ class Judge {
   const Rule& rule_;
   const HostFactory& make_host_;
   SampleFunctions& samples_;
+  TestSetting setting_;
   RunOptions alone_;
   Caveats caveats_;
   /// The Stall::kinds that the evaluator is known to compute.

@@ -8,7 +8,7 @@
 #include "check/test_graph.hpp"
 #include "check/verify/generator.hpp"
 #include "check/verify/judge.hpp"
-#include "compile/compile.hpp"
+#include "provenance/words.hpp"
 
 namespace graft {
 namespace {
@@ -54,14 +54,16 @@ class Collector final : public Observer {
 class Search {
  public:
   Search(const Dialect& dialect, const Pack& pack, const Rule& rule, const HostFactory& make_host,
-         const VerifyOptions& options)
+         std::string_view target, const VerifyOptions& options)
       : pack_(pack),
         program_(pack.program()),
         options_(options),
         subject_(dialect, pack, rule, make_host),
-        judge_(subject_),
+        judge_(subject_, target),
         random_(options.seed),
-        verdict_{std::string(program_[rule.name]), program_.locate(rule.range)} {}
+        verdict_{std::string(program_[rule.name]), program_.locate(rule.range)} {
+    subject_.target = target;
+  }
 
   Verdict run() {
     for (Instance& instance : test_instances()) consider({std::move(instance)}, {}, 1);
@@ -94,8 +96,10 @@ class Search {
       try {
         Context context(pack_, *host);
         TestGraph(context, test).build_input();
-        apply(pack_, *host,
-              {.observers = {&collector}, .print = [](std::string_view) {}, .outlines = false});
+        const TestSetting setting(pack_, program_[test.target]);
+        RunOptions options = setting.options();
+        options.observers = {&collector};
+        apply(pack_, *host, options);
       } catch (const Error&) {
         continue;  // `graft test` reports it
       }
@@ -186,8 +190,10 @@ class Search {
     const Instance& instance = candidate.instance;
     const Spelling spelling =
         spell_test(pack_, *instance.build(pack_, subject_.make_host), instance.opset);
-    std::string text =
-        fmt::format("test \"a counterexample to {}\" {{\n{}", verdict_.rule, spelling.clauses);
+    std::string text = fmt::format("test \"a counterexample to {}\" {{\n", verdict_.rule);
+    if (!subject_.target.empty())
+      text += fmt::format("  target {}\n", json_string(subject_.target));
+    text += spelling.clauses;
     if (finding.failure) {
       for (const std::string& line : evidence(*finding.failure, spelling.input_names))
         text += "  # " + line + '\n';
@@ -285,20 +291,29 @@ class Search {
 
 Verdict verify(const Pack& pack, std::string_view name, const HostFactory& make_host,
                const VerifyOptions& options) {
-  // An extern function that was not supplied gets the stub of the first test that fires the rule.
+  // The tests that fire the rule tell what it needs: stubs for extern functions, or a target.
   Pack stubbed = pack;
+  std::set<std::string_view> targets{""};
   for (std::size_t i = test_count(pack); i-- > 0;) {
     const Test& test = pack.program().tests[i];
-    if (test.stubs.count == 0) continue;
+    if (test.stubs.count == 0 && test.target.count == 0) continue;
     const TestOutcome outcome = run_test(pack, i, make_host, [](std::string_view) {});
-    if (std::count(outcome.fired.begin(), outcome.fired.end(), name) > 0)
-      stubbed = with_stubs(pack, test);
+    if (std::count(outcome.fired.begin(), outcome.fired.end(), name) == 0) continue;
+    if (test.stubs.count > 0) stubbed = with_stubs(pack, test);
+    targets.insert(pack.program()[test.target]);
   }
-  for (const Rule& rule : stubbed.program().rules) {
-    if (stubbed.program()[rule.name] == name)
-      return Search(pack.dialect(), stubbed, rule, make_host, options).run();
+  const Program& program = stubbed.program();
+  const auto rule = std::find_if(program.rules.begin(), program.rules.end(),
+                                 [&](const Rule& each) { return program[each.name] == name; });
+  if (rule == program.rules.end())
+    throw Error(fmt::format("{} has no rule '{}'", pack.name(), name));
+  Verdict best;
+  for (const std::string_view target : targets) {
+    Verdict verdict = Search(pack.dialect(), stubbed, *rule, make_host, target, options).run();
+    if (verdict.kind == Verdict::Kind::wrong) return verdict;
+    if (verdict.instances >= best.instances) best = std::move(verdict);
   }
-  throw Error(fmt::format("{} has no rule '{}'", pack.name(), name));
+  return best;
 }
 
 }  // namespace graft
