@@ -89,6 +89,12 @@ class Check(Models):
         report = self.check(chain("Exp", "Neg", "Sqrt"), WRONG, status=1)
         self.assertIn("does not run on seeded inputs: the output `v3` is all NaN", report)
 
+    def test_a_restated_interface(self):
+        self.assertIn("restates", self.check(chain("Tanh"), 'output "*" as y = Cast(y, to=f16)'))
+        restated = 'input "*" as x = Cast(new_input(u8[shape(x)]), to=f32)'
+        report = self.check(chain("Tanh"), restated, status=1)
+        self.assertIn("the input `v0` was f32, and is now u8", report)
+
     def test_a_lossy_rule_excuses_no_other(self):
         lossy = (
             '\nstage last { @lossy("fast") rule r { match Tanh(x) rewrite Clip(x, -0.8, 0.8) } }'

@@ -139,6 +139,16 @@ std::optional<Disagreement> Baseline::compare(Host& other, const Leeway& leeway,
       positions(other, theirs[main_region].inputs, model_, ours[main_region].inputs);
   evaluator.output_order =
       positions(model_, ours.outputs(main_region), other, theirs.outputs(main_region));
+  for (std::size_t i = 0; i < theirs[main_region].inputs.size(); ++i) {
+    const ValueId input = theirs[main_region].inputs[i];
+    const DType now = theirs.type(input).dtype;
+    const DType old = trials_.front()
+                          .inputs[evaluator.input_order.empty() ? i : evaluator.input_order[i]]
+                          .dtype();
+    if (now == old || (is_real(now) && is_real(old))) continue;
+    return Disagreement{false, fmt::format("the input {} was {}, and is now {}",
+                                           ticked(other.value_name(input)), name(old), name(now))};
+  }
   for (std::size_t i = 0; i < trials_.size(); ++i) {
     if (only_trial.value_or(i) != i) continue;
     if (auto found = compare(evaluator, trials_[i], leeway)) {

@@ -25,8 +25,13 @@ class Diff final : public Command {
     for (const std::string& path : feeds_) options.feeds.push_back(read_npz(path));
     first_ = onnx::Model::load(first_path_);
     second_ = onnx::Model::load(second_path_);
-    const ModelDiff found = diff(onnx::dialect(), *first_, *second_,
-                                 compares_values_ || !feeds_.empty() ? &options : nullptr);
+    // An initializer that is also an input counts as both an input and a weight.
+    std::vector<std::string> interface = diff(onnx::dialect(), *first_, *second_).interface;
+    for (onnx::Model* model : {&*first_, &*second_})
+      model->edit_interface({.freezes_initializers = true});
+    ModelDiff found = diff(onnx::dialect(), *first_, *second_,
+                           compares_values_ || !feeds_.empty() ? &options : nullptr);
+    found.interface = std::move(interface);
     print_result(render(found, shows_all_ ? std::numeric_limits<std::size_t>::max() : 20,
                         wants_colour(stdout)));
     return found.is_empty() ? Exit::done : Exit::fault;
