@@ -12,11 +12,7 @@ namespace graft::check {
 
 void Caveats::add(const Pack& pack, std::string_view name) {
   const Program& program = pack.program();
-  // These are the names under which a run counts its restatements.
-  if ((name == "input" || name == "output") && !program.restatements.empty()) {
-    leeway.is_lossy = true;
-    note(name, "restates the model's interface");
-  }
+
   for (const Rule& rule : program.rules) {
     if (program[rule.name] != name) continue;
     if (rule.claim != Claim::exact) {

@@ -171,6 +171,15 @@ void add_elements(const Tensor& tensor, std::size_t axis, std::int64_t& next, st
 
 }  // namespace
 
+bool Difference::is_only_numerical() const {
+  if (!before || !same_type(before, after) || before.is_sequence() || !is_real(before.dtype()))
+    return false;
+  for (std::int64_t i = 0; i < before.size(); ++i) {
+    if (std::isfinite(before.real(i)) && !std::isfinite(after.real(i))) return false;
+  }
+  return true;
+}
+
 std::string type_text(const Tensor& tensor) {
   if (!tensor) return "nothing";
   if (!tensor.is_sequence())

@@ -23,6 +23,9 @@ struct Difference {
   /// "element [0, 2] was 6, and is now 7".
   std::string text;
   Tensor before, after;
+
+  /// Whether the types and shapes agree, and no finite float has ceased to be finite.
+  bool is_only_numerical() const;
 };
 
 /// "f32[2, 3]".

@@ -39,6 +39,8 @@ TrialResults run_trials(const Comparer& comparer, int first, int stride) {
   const std::span<const Spread> spreads =
       is_mild ? std::span<const Spread>(mild_spreads) : every_spread;
   TrialResults results;
+  // Where terms cancel, any approximation is far off. A wrong formula is so on most data.
+  std::vector<Failure> strays;
   for (int trial = first; trial < trial_count; trial += stride) {
     Random random(mix(trial, 0));
     Sampler sampler(mix(trial, 1));
@@ -62,12 +64,18 @@ TrialResults run_trials(const Comparer& comparer, int first, int stride) {
     } else if (after.stall) {
       results.failure = {std::move(inputs), after.stall};
     } else if (auto difference = comparer.difference(inputs, before, after)) {
-      results.failure = {std::move(inputs), std::nullopt, std::move(*difference)};
+      const bool may_stray = comparer.leeway.is_lossy && difference->is_only_numerical();
+      (may_stray ? strays.emplace_back() : results.failure.emplace()) = {
+          std::move(inputs), std::nullopt, std::move(*difference)};
     } else {
       ++results.compared;
     }
     if (results.failure || comparer.before.steps() > limits::arithmetic_steps / 4) break;
   }
+  if (!results.failure && std::ssize(strays) > results.compared &&
+      !graph[main_region].inputs.empty())
+    results.failure = std::move(strays.front());
+  results.compared += static_cast<int>(strays.size());
   if (results.compared > 0 || results.failure) results.obstacle.clear();
   return results;
 }

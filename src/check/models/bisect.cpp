@@ -17,14 +17,15 @@ class Witness final : public Observer {
  public:
   explicit Witness(std::span<const Pack> packs) : packs_(packs) {}
 
-  bool allow(const Rewrite& rewrite) override {
+  void finished(const Rewrite& rewrite) override {
+    // A restatement goes by these names.
+    caveats.leeway.is_lossy |= rewrite.rule == "input" || rewrite.rule == "output";
     if (rule != rewrite.rule) {
       for (const Pack& each : packs_) caveats.add(each, rewrite.rule);
     }
     pack = rewrite.pack;
     rule = rewrite.rule;
     root = rewrite.sources.empty() ? NodeId::none : rewrite.sources.front();
-    return true;
   }
 
   Location location() const {
@@ -48,6 +49,15 @@ class Witness final : public Observer {
 };
 
 bool is_loose(const Leeway& leeway) { return leeway.is_lossy || leeway.changes; }
+
+bool has_same_types(const Graph& a, const Graph& b) {
+  const auto are_alike = [&](std::span<const ValueId> ours, std::span<const ValueId> theirs) {
+    return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
+                      [&](ValueId x, ValueId y) { return a.type(x).dtype == b.type(y).dtype; });
+  };
+  return are_alike(a[main_region].inputs, b[main_region].inputs) &&
+         are_alike(a.outputs(main_region), b.outputs(main_region));
+}
 
 // The least count in [lowest, highest] for which it is true, given that it is for `highest`.
 std::uint64_t first_count(std::uint64_t lowest, std::uint64_t highest,
@@ -89,10 +99,13 @@ struct Bisection {
   Diagnostic blame(std::uint64_t count, const Disagreement& disagreement) const {
     const std::string_view verb =
         disagreement.is_proven ? "changes the model's results" : "cannot be checked";
-    if (count == 0)
-      return {.message = fmt::format("converting the opset {}: {}", verb, disagreement.text)};
     Witness witness(packs);
     replay(count, &witness);
+    if (count == 0) {
+      const std::string_view step =
+          witness.rule.empty() ? "converting the opset" : "restating the interface";
+      return {.message = fmt::format("{} {}: {}", step, verb, disagreement.text)};
+    }
     std::string where;
     if (witness.root != NodeId::none) {
       const std::unique_ptr<Host> earlier = replay(count - 1, nullptr);
@@ -124,16 +137,21 @@ std::vector<Diagnostic> check_rewrites(std::span<const Pack> packs, Host& before
   Baseline baseline(richest, before, options);
   const Bisection bisection{packs, replay, baseline, run.rewrites};
   std::vector<std::string> lines = baseline.notes();
+  if (std::any_of(packs.begin(), packs.end(),
+                  [](const Pack& pack) { return !pack.program().restatements.empty(); }) &&
+      !has_same_types(before.graph(), after.graph())) {
+    caveats.leeway.is_lossy = true;
+    lines.emplace_back("a pack restates the model's interface");
+  }
   if (is_loose(caveats.leeway)) {
     // The rewrites before the first such rule are still held to rounding.
-    const std::uint64_t exact = first_count(1, run.rewrites,
-                                            [&](std::uint64_t count) {
-                                              Witness witness(packs);
-                                              replay(count, &witness);
-                                              return is_loose(witness.caveats.leeway);
-                                            }) -
-                                1;
-    bisection.require_same(*replay(exact, nullptr), exact, {});
+    const std::uint64_t first_loose = first_count(0, run.rewrites, [&](std::uint64_t count) {
+      Witness witness(packs);
+      replay(count, &witness);
+      return is_loose(witness.caveats.leeway);
+    });
+    const std::uint64_t exact = first_loose - std::min<std::uint64_t>(first_loose, 1);
+    if (first_loose > 0) bisection.require_same(*replay(exact, nullptr), exact, {});
     lines.push_back(fmt::format("the first {} of {} keep the results; after them, {}", exact,
                                 counted(run.rewrites, "rewrite"),
                                 caveats.leeway.changes ? "only types and shapes were compared"

@@ -1,9 +1,7 @@
 #include "check/verify/judge.hpp"
 
-#include <cmath>
 #include <graft/query.hpp>
 
-#include "check/rounding.hpp"
 #include "interp/infer.hpp"
 
 namespace graft::check {
@@ -47,6 +45,7 @@ Finding Judge::examine(const Instance& instance, int first, int stride) {
   }
   if (run.rewrites > 0) {
     Finding finding = compare(instance, *host, caveats_.leeway, first, stride);
+    if (finding.kind == wrong && stride > 1) return examine(instance);
     return finding.failure && is_rounded_by_folding(instance, *finding.failure) ? Finding{same}
                                                                                 : finding;
   }
@@ -91,18 +90,12 @@ bool Judge::is_valid(const Instance& instance, const Failure* failure) {
 }
 
 bool Judge::is_rounded_by_folding(const Instance& instance, const Failure& failure) {
-  const Tensor &before = failure.difference.before, &after = failure.difference.after;
-  if (!before || !after || before.is_sequence() || type_text(before) != type_text(after))
-    return false;
-  const DType type = before.dtype();
+  if (!failure.difference.is_only_numerical()) return false;
+  const DType type = failure.difference.before.dtype();
   const auto is_foldable = [&](const Instance::Value& value) {
     return value.constant && value.constant.dtype() == type;
   };
-  if (!is_real(type) || std::none_of(instance.values.begin(), instance.values.end(), is_foldable))
-    return false;
-  for (std::int64_t i = 0; i < before.size(); ++i) {
-    if (std::isfinite(before.real(i)) && !std::isfinite(after.real(i))) return false;
-  }
+  if (std::none_of(instance.values.begin(), instance.values.end(), is_foldable)) return false;
   for (const DType wider : {DType::f64, DType::f32}) {
     if (bit_width(wider) <= bit_width(type)) continue;
     Instance twin = instance;
