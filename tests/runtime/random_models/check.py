@@ -126,7 +126,10 @@ class Comparison:
 
     def __init__(self, before: onnx.ModelProto, trials: list[tuple[str, judge.Trial]]) -> None:
         self.original = Original(before, [trial for _, trial in trials])
-        self.zeros = [zero for zero, _ in trials]
+        # A Slice can leave no tokens of an input that has some.
+        self.has_tokens = [
+            zero in ("", PAST) and all(y.size for y in outputs) for zero, (_, outputs) in trials
+        ]
         self.passed = {before.SerializeToString()}
         self.fused: set[bytes] = set()
 
@@ -135,7 +138,7 @@ class Comparison:
         is_fused = needs_tokens(after.graph) or source in self.fused
         if is_fused:
             self.fused.add(written)
-        places = [p for p, zero in enumerate(self.zeros) if not is_fused or zero in ("", PAST)]
+        places = [p for p, has_tokens in enumerate(self.has_tokens) if has_tokens or not is_fused]
         if found := self.original.fault(after, places):
             raise RunError(found)
         self.passed.add(written)
