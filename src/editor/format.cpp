@@ -87,8 +87,9 @@ class Formatter {
     const Piece& last = *writing.last;
     const Ref node = writing.node;
     Break gap = between(node, writing.around, last, piece);
-    if (writing.is_behind_keyword && node.is(Kind::test) && !piece.is(Kind::given) &&
-        piece.token != ",") {
+    const bool continues_list = piece.token == "," || piece.is(Kind::given) || piece.is(Kind::with);
+    if (writing.is_behind_keyword && (node.is(Kind::test) || node.is(Kind::guarded)) &&
+        !continues_list) {
       layout_.close();
       writing.is_behind_keyword = false;
       gap = between(node, writing.around, {}, piece);
@@ -96,11 +97,13 @@ class Formatter {
     const bool is_closing = is_bracket(writing, piece.token, ")]}");
     if (writing.is_exploded && (is_closing || is_bracket(writing, last.token, "([{")))
       gap = {Break::Kind::always, 0, is_closing ? -Layout::step : 0};
+    const bool ends_branch = node.is(Kind::conditional) && piece.token == "else";
+    if (ends_branch) layout_.close();
     const std::string_view keyword = last.is(Kind::symbol) ? last.child->text() : last.token;
-    const bool is_keyword =
-        !writing.is_behind_keyword &&
-        ((is_clause(node) && !keyword.empty() && keyword != ",") ||
-         (node.is(Kind::test) && keyword == "given") || (node.is(Kind::trait) && keyword == "="));
+    const bool is_keyword = !writing.is_behind_keyword &&
+                            ((is_clause(node) && !keyword.empty() && keyword != ",") ||
+                             (node.is(Kind::test) && keyword == "given") ||
+                             (node.is(Kind::trait) && keyword == "=") || keyword == "with");
     if (is_keyword) {
       const int width = (node.is(Kind::test) ? within(node, {}) : writing.around).keyword_width;
       gap = {Break::Kind::never, 1 + std::max(0, width - static_cast<int>(keyword.size())),
@@ -111,13 +114,14 @@ class Formatter {
     write_comments(gap, keeps_blanks, piece.token == "}" || (is_closing && writing.is_exploded));
     if (is_closing) layout_.close();
     if (is_keyword) layout_.open(Group::filled);
+    if (ends_branch) layout_.open(Group::together);
     writing.is_behind_keyword |= is_keyword;
   }
 
   void put(Writing& writing, const Piece& piece) {
     if (writing.last) separate(writing, piece);
     if (piece.child) {
-      // The braces of a chain of branches all open lines, or none does.
+      // A block, and what follows `else`, is laid out with the statement or value that it ends.
       const bool continues =
           piece.is(Kind::block) || (writing.last && writing.last->token == "else");
       write(*piece.child, within(writing.node, writing.around), !continues);
@@ -139,8 +143,11 @@ class Formatter {
   void write(Ref node, Surroundings around, bool has_group) {
     const bool is_together = node.is(Kind::conditional) || node.is(Kind::branch) ||
                              node.is(Kind::while_loop) || node.is(Kind::for_loop) ||
-                             node.is(Kind::alternatives) || node.is(Kind::stage);
+                             node.is(Kind::guarded) || node.is(Kind::stage);
     if (has_group) layout_.open(is_together ? Group::together : Group::filled);
+    // Each branch of a value that does not fit has a line, and its braces open only if they must.
+    const bool has_branches = has_group && node.is(Kind::conditional);
+    if (has_branches) layout_.open(Group::together);
     Writing writing{node, around};
     for (const Ref child : node) {
       if (child.is(Kind::missing)) continue;
@@ -149,6 +156,7 @@ class Formatter {
     }
     put_tokens(writing, node.range().end);
     if (writing.is_behind_keyword) layout_.close();
+    if (has_branches) layout_.close();
     if (has_group) layout_.close();
   }
 

@@ -87,8 +87,8 @@ Break by_kind(Ref node, Surroundings around, const Piece& before, const Piece& a
     case Kind::comprehension: case Kind::guarded: case Kind::where: case Kind::target_clause:
       return after.token == "with" || is_any(after, {Kind::for_clause, Kind::if_clause, Kind::where,
                                                      Kind::let, Kind::reason}) ? soft() : space;
-    case Kind::assign: case Kind::let: case Kind::param: case Kind::with:
-      return after.is(Kind::conditional) ? soft(step) : space;
+    case Kind::conditional:
+      return after.token == "else" ? soft() : space;
     case Kind::function: case Kind::define: case Kind::lowering: case Kind::pattern:
     case Kind::restatement: case Kind::op:
       return in_declaration(node, before, after);
@@ -128,7 +128,8 @@ bool is_clause(Ref node) {
 }
 
 bool holds_lines(Ref node) {
-  return is_any(node, {Kind::file, Kind::stage, Kind::block, Kind::rule, Kind::test, Kind::target});
+  return is_any(node, {Kind::file, Kind::stage, Kind::block, Kind::rule, Kind::test, Kind::target,
+                       Kind::pattern});
 }
 
 Surroundings within(Ref node, Surroundings around) {
