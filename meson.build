@@ -22,13 +22,13 @@ eigen_dep = dependency('eigen3', include_type: 'system')
 
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include', 'src')
-# Compiling and linking are kept apart, since the command links these two in a way of its own.
+# Compiling and linking are kept apart, since the command and the Python module may hold these two.
 linked_deps = [fmt_dep, utf8proc_dep]
 private_deps = [boost_dep, eigen_dep]
 foreach dep : linked_deps
   private_deps += dep.partial_dependency(compile_args: true, includes: true)
 endforeach
-is_static = get_option('default_library') == 'static'
+
 
 subdir('src')
 
@@ -75,9 +75,9 @@ subdir('src/repl')
     cli_sources,
     cpp_args: '-DGRAFT_VERSION="@0@"'.format(meson.project_version()),
     include_directories: private_includes,
-    link_with: graft_lib,
+    link_with: graft_core,
     link_args: cli_link_args,
-    dependencies: private_deps + cli_deps,
+    dependencies: private_deps + cli_deps + held_deps,
     install: true,
   )
   if get_option('tests') and not meson.is_subproject()

@@ -111,17 +111,21 @@ std::string escaped(const fs::path& path, std::string_view special) {
   return text;
 }
 
+// The assembler includes the bundle, since a compiler takes minutes for so large an array.
 // A compiler cache sees only this text, so a hash of the bundle is made a part of it.
 std::string including_source(const fs::path& bundle, std::string_view bytes) {
-  return fmt::format(R"text(__asm__(R"asm(
-  .pushsection .rodata
+  return fmt::format(R"text(#ifdef __APPLE__
+__asm__(".const");
+#else
+__asm__(".section .rodata");
+#endif
+__asm__(R"asm(
   .balign {}
   .globl graft_onnx_bundle
-  .hidden graft_onnx_bundle
 graft_onnx_bundle:
   .incbin "{}"
   .quad {}
-  .popsection
+  .text
 )asm");
 )text",
                      bundle_alignment, escaped(bundle, "\"\\"),

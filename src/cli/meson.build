@@ -18,17 +18,6 @@ cli_link_args = []
 # Shared libraries would take most of the time of a small run, so none is loaded if that can be.
 cpp = meson.get_compiler('cpp')
 static_runtime = ['-static-libstdc++', '-static-libgcc']
-static_utf8proc = cpp.find_library('utf8proc', static: true, required: false)
-if (
-  is_static
-  and get_option('b_sanitize') == 'none'
-  and fmt_dep.version().startswith('9.')
-  and static_utf8proc.found()
-  and cpp.has_multi_link_arguments(static_runtime)
-)
-  cli_sources += files('fmt.cpp')
-  cli_deps += static_utf8proc
+if holds_its_libraries and get_option('b_sanitize') == 'none' and cpp.has_multi_link_arguments(static_runtime)
   cli_link_args += static_runtime + ['-Wl,--gc-sections']
-else
-  cli_deps += linked_deps
 endif

@@ -6,7 +6,8 @@
 #include "onnx/bundle.hpp"
 #include "program/library.hpp"
 
-extern "C" const std::byte graft_onnx_bundle[];
+// The label keeps the name as it is on systems that put an underscore before symbols.
+extern "C" const std::byte graft_onnx_bundle[] __asm__("graft_onnx_bundle");
 
 namespace graft::onnx {
 namespace {
