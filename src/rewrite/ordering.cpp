@@ -37,7 +37,11 @@ Ordering::Ordering(Context& context)
   if (declares_effects_) graph_.keep_order();
   if (!graph_.is_ordered()) return;
   for (std::uint32_t id = 0; id < graph_.node_count(); ++id) {
-    if (graph_.is_operation(NodeId{id})) mark(NodeId{id});
+    if (!graph_.is_operation(NodeId{id})) continue;
+    const Node& node = graph_[NodeId{id}];
+    if (node.has_effects) writing_operators_.insert(node.op);
+    if (node.reads) reading_operators_.insert(node.op);
+    mark(NodeId{id});
   }
   for (std::uint32_t id = 0; id < graph_.node_count(); ++id) {
     if (graph_.is_operation(NodeId{id})) add(NodeId{id});
@@ -74,7 +78,8 @@ void Ordering::add(NodeId node) {
   if (block != nodes_after_phis_.end() && !graph_[node].is_phi) block->second.push_back(node);
 }
 
-// What only the host knew of a node passes to one of its operator, and to what takes its place.
+// What only the host knew of a node passes to each new one of its operator, and to what takes its
+// place.
 void Ordering::mark_new_nodes(const Plan& plan, std::span<const MatchedNode> matched) {
   const auto inherit = [this](NodeId node, const Node& old) {
     if (old.has_effects) graph_.set_has_effects(node);
@@ -90,6 +95,8 @@ void Ordering::mark_new_nodes(const Plan& plan, std::span<const MatchedNode> mat
   for (const NodeId node : plan.new_nodes) {
     if (graph_[node].op == OpId::none) continue;
     mark(node);
+    if (writing_operators_.contains(graph_[node].op)) graph_.set_has_effects(node);
+    if (reading_operators_.contains(graph_[node].op)) graph_.set_reads(node);
     for (const MatchedNode& entry : matched) {
       if (graph_[entry.node].op == graph_[node].op) inherit(node, graph_[entry.node]);
     }

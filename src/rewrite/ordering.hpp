@@ -53,6 +53,7 @@ class Ordering {
   bool declares_effects_;
   Accesses writes_, accesses_;  // These keep erased nodes until they are met.
   std::set<OpId> phi_operators_;
+  std::set<OpId> writing_operators_, reading_operators_;  // The host has marked a node of each.
   std::unordered_map<BlockId, std::vector<NodeId>> nodes_after_phis_;  // erased ones too
 };
 

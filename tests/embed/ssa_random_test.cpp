@@ -54,12 +54,10 @@ TEST_CASE("random functions do the same after rules that rebuild loads, stores a
 
 TEST_CASE("random functions do the same where only the adapter knows what loads and calls do") {
   const Dialect silent = dialect_without({"reads ", "writes "});
-  // It makes a load from nothing, so no node can pass its effect on to that one.
-  const RunOptions options{.disabled = {"store_in_two_steps"}};
+
   for (const std::string pack : {"examples/ssa/rules", "tests/embed/ssa_rebuild.rule"}) {
     CAPTURE(pack);
-    const Names idle =
-        check_random_functions(Pack::load(silent, pack), 500, mark_loads_and_calls, options);
+    const Names idle = check_random_functions(Pack::load(silent, pack), 500, mark_loads_and_calls);
     CHECK_FALSE(idle.contains("forward_store"));
     CHECK_FALSE(idle.contains("rebuild_call"));
   }
