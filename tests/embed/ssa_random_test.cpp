@@ -15,7 +15,7 @@ using Names = std::set<std::string>;
 
 // Gives the rules and services that never fired.
 Names check_random_functions(const Pack& pack, std::uint32_t count,
-                             void (*prepare)(Graph&) = nullptr, const RunOptions& options = {}) {
+                             void (*prepare)(Graph&) = nullptr) {
   const std::vector<std::string> rules = pack.rule_names();
   Names idle(rules.begin(), rules.end());
   idle.insert({"dead_nodes", "duplicates"});
@@ -25,7 +25,7 @@ Names check_random_functions(const Pack& pack, std::uint32_t count,
     Program program(text);
     if (prepare != nullptr) prepare(program.graph());
     const std::string before = behaviour(program.function);
-    const RunResult result = apply(pack, program, options);
+    const RunResult result = apply(pack, program);
     for (const RunResult::Firings& firings : result.firings) idle.erase(firings.rule);
     REQUIRE(render(result.warnings) == "");
 
