@@ -34,6 +34,8 @@ class StreamedSource : public TensorSource {
   std::size_t byte_size() const { return byte_size_; }
   int cost() const { return cost_; }
   std::unique_ptr<Reader> open() const { return open_(); }
+  /// Counts one more pass that is made for only a few of the elements, and returns that count.
+  int count_sample() const { return ++samples_; }
 
   /// Passes the bytes to `take` in order until it returns false. All blocks but the last have at
   /// least `block_bytes`.
@@ -87,6 +89,7 @@ class StreamedSource : public TensorSource {
   Open open_;
   mutable std::mutex loading_;
   mutable std::atomic<bool> is_loaded_ = false;
+  mutable std::atomic<int> samples_ = 0;
   mutable Tensor loaded_;
 };
 

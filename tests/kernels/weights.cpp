@@ -123,6 +123,18 @@ TEST_CASE("a reduction reads a recipe without keeping it") {
         "f32[] 8.58987e+09");
 }
 
+TEST_CASE("a few samples of a recipe leave it out of memory, and many do not") {
+  Weights op;
+  const Tensor w = random_tensor(f32, {1 << 18}), negated = op("Neg", {as_stored(w)});
+  for (int start = 0; start < 20; ++start) {
+    const Tensor sample =
+        op("Slice", {negated, ints({start}), ints({w.size()}), ints({0}), ints({1001})});
+    CHECK(sample.real(200) == -w.real(start + 200 * 1001));
+    if (start == 1) CHECK(StreamedSource::of(negated) != nullptr);
+  }
+  CHECK(StreamedSource::of(negated) == nullptr);
+}
+
 TEST_CASE("a call that fails on its last element is declined, and never becomes a recipe") {
   Weights op;
   Tensor reals = random_tensor(f32, {1 << 19}), divisors = counting(i32, {1 << 17});

@@ -28,6 +28,7 @@ class ViewReader final : public RowReader {
  private:
   // A transposition reads across its rows, and wastes most of each cache line unless it takes many.
   static constexpr int64_t bytes_across = 256;
+  static constexpr int64_t step = 1 << 16;  // The elements that are taken from a recipe at once.
 
   ViewReader(const View& view, int64_t width)
       : RowReader(view.shape[0], product(Shape(view.shape).subspan(1)) * width,
@@ -54,11 +55,19 @@ class ViewReader final : public RowReader {
   }
 
   void make_rows(int64_t row, int64_t rows, std::byte* to) override {
+    // Short rows may lie far apart in an operand that is read in order.
+    const int64_t most = in_order_ ? divide_up(step, view_.strides[0]) : rows;
+    const int64_t row_bytes = product(Shape(view_.shape).subspan(1)) * width_;
+    for (int64_t done = 0; done < rows; done += most)
+      copy_rows(row + done, std::min(most, rows - done), to + done * row_bytes);
+  }
+
+  void copy_rows(int64_t row, int64_t rows, std::byte* to) {
     const int64_t stride = view_.strides[0], first = view_.offset + row * stride;
     const std::byte* from = nullptr;
     if (in_order_) {
       const int64_t start = first - first % stride;
-      for (constexpr int64_t step = 1 << 16; passed_ < start; passed_ += step)
+      for (; passed_ < start; passed_ += step)
         in_order_->next(std::min(step, start - passed_) * width_);
       passed_ = std::min(start + rows * stride, view_.tensor.size());
       from = in_order_->next((passed_ - start) * width_) + (first - start) * width_;
@@ -120,8 +129,11 @@ Tensor strided(const Tensor& tensor, Shape shape, Shape strides, int64_t offset)
   if (size == tensor.size() && offset == 0 && is_row_major(shape, strides))
     return tensor.reshaped(shape);
   require(bit_width(tensor.dtype()) >= 8);
-  // Many small parts of one recipe must not each run all of it.
-  if (size > 0 && size < tensor.size() / 8) tensor.data();
+  // A few samples of a recipe leave it out of memory, but many must not each run all of it.
+  constexpr int most_samples = 8;
+  const StreamedSource* recipe =
+      size > 0 && size < tensor.size() / 8 ? StreamedSource::of(tensor) : nullptr;
+  if (recipe != nullptr && recipe->count_sample() > most_samples) tensor.data();
   const size_t units =
       std::find_if(shape.begin(), shape.end(), [](int64_t n) { return n != 1; }) - shape.begin();
   View view{tensor, Ints(shape.subspan(units)), Ints(strides.subspan(units)), offset};
