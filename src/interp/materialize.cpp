@@ -44,7 +44,7 @@ DType weak_dtype(Context& context, Category kind) {
 
 Value cast(Context& context, Value tensor, DType type) {
   if (!tensor.is_tensor() || context.dtype(tensor) == type) return as_weak(tensor, false);
-  return emit(context, Primitive::cast, {tensor, Value::of(type)});
+  return emit(context, Primitive::cast, {as_weak(tensor, false), Value::of(type)});
 }
 
 Value to_tensor(Context& context, Value value, DType type) {

@@ -32,7 +32,14 @@ class Transcripts(CommandTest):
         wanted = "".join(r"(?:.*\n)*" if line == "…\n" else re.escape(line) for line in lines)
         self.assertRegex(printed, rf"\A{wanted}\Z", command)
 
-    def test_the_tutorial(self):
+    def test_the_readme(self):
+        [rule] = examples(ROOT / "README.md")
+        miss, counterexample = transcript(ROOT / "README.md")
+        self.write("my.rule", rule)
+        self.check(*miss)
+        self.check(*counterexample, status=1)
+
+def test_the_tutorial(self):
         page = ROOT / "docs/tutorial.md"
         wrong, right = examples(page)
         find, failure, *others = transcript(page)
