@@ -30,9 +30,10 @@ bool contradicts(const Tensor& tensor, const ValueType& type) {
   const auto fits = [](std::int64_t number, Dim size) {
     return !size.is_fixed() || size == number;
   };
-  return tensor && type.kind == ValueType::Kind::tensor && type.shape &&
-         !std::equal(tensor.shape().begin(), tensor.shape().end(), type.shape.begin(),
-                     type.shape.end(), fits);
+  if (!tensor || type.kind != ValueType::Kind::tensor) return false;
+  if (type.dtype != DType::unknown && type.dtype != tensor.dtype()) return true;
+  return type.shape && !std::equal(tensor.shape().begin(), tensor.shape().end(), type.shape.begin(),
+                                   type.shape.end(), fits);
 }
 
 std::string kind_of(const Graph& graph, NodeId node, std::span<const Tensor> operands) {

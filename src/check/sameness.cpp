@@ -175,7 +175,8 @@ bool Difference::is_only_numerical() const {
   if (!before || !same_type(before, after) || before.is_sequence() || !is_real(before.dtype()))
     return false;
   for (std::int64_t i = 0; i < before.size(); ++i) {
-    if (std::isfinite(before.real(i)) && !std::isfinite(after.real(i))) return false;
+    const bool is_far_from_overflow = std::isfinite(round_to(before.dtype(), 2 * before.real(i)));
+    if (is_far_from_overflow && !std::isfinite(after.real(i))) return false;
   }
   return true;
 }

@@ -66,11 +66,12 @@ bool SampleFunctions::allows(const Program& program, const Invocation& call) {
   const Operator& op = *call.op;
   const Function* function = find("valid_", op);
   for (std::uint32_t i = 0; i < op.input_count; ++i) {
-    // Axes are a list, whichever operator takes them.
     const Value given = call.given(i);
-    if (program[op.parameters[i].name] == "axes" && given.is_tensor() &&
-        given.as_tensor().rank() != 1)
+    if (!given.is_tensor() || given.as_tensor().is_sequence()) continue;
+    if ((op.newest.placements[i].types >> static_cast<int>(given.as_tensor().dtype()) & 1) == 0)
       return false;
+    // Axes are a list, whichever operator takes them.
+    if (program[op.parameters[i].name] == "axes" && given.as_tensor().rank() != 1) return false;
   }
   if (function == nullptr) return true;
   context_->begin(main_region);
