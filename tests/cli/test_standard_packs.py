@@ -7,8 +7,12 @@ from support import GRAFT, CommandTest
 PACKS = ("std.cleanup", "std.decompose", "std.fp16", "std.fuse", "std.ort", "std.quantize")
 
 
-# The evaluator has no optional values.
-UNREACHED = {"unwrap_optional"}
+UNREACHED = {
+    "unwrap_optional",  # The evaluator has no optional values.
+    "decompose_bernoulli",  # Its results are random.
+    "decompose_old_group_norm",  # No call builds the old meaning.
+    "decompose_basic",  # By default, `keep` lists all its operators.
+}
 
 
 class StandardPacks(CommandTest):

@@ -1,5 +1,6 @@
 #include "check/verify/judge.hpp"
 
+#include <cmath>
 #include <graft/query.hpp>
 
 #include "interp/infer.hpp"
@@ -91,7 +92,13 @@ bool Judge::is_valid(const Instance& instance, const Failure* failure) {
 
 bool Judge::is_rounded_by_folding(const Instance& instance, const Failure& failure) {
   if (!failure.difference.is_only_numerical()) return false;
-  const DType type = failure.difference.before.dtype();
+  const Tensor &before = failure.difference.before, &after = failure.difference.after;
+  const DType type = before.dtype();
+  // Without inputs all is folded, and a result that should be 0 has nothing to be measured against.
+  bool is_negligible = failure.inputs.empty();
+  for (std::int64_t i = 0; i < before.size(); ++i)
+    is_negligible &= std::abs(before.real(i) - after.real(i)) < 1e-6;
+  if (is_negligible) return true;
   const auto is_foldable = [&](const Instance::Value& value) {
     return value.constant && value.constant.dtype() == type;
   };
