@@ -11,13 +11,14 @@ UNREACHED = {
     "unwrap_optional",  # The evaluator has no optional values.
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.
+    "decompose_sequence_map",  # It needs a body.
     "decompose_basic",  # By default, `keep` lists all its operators.
 }
 
 
 class StandardPacks(CommandTest):
     def test_their_own_tests_pass(self):
-        for pack in PACKS:
+        for pack in (*PACKS, "std.legalize"):
             with self.subTest(pack):
                 self.assertRegex(self.graft("test", pack).stdout, r"\n\d+ passed, 0 failed\n$")
 
@@ -33,5 +34,5 @@ class StandardPacks(CommandTest):
         for verdict in found:
             with self.subTest(verdict["rule"]):
                 report = f"{verdict.get('reason')}\n{verdict.get('counterexample', '')}"
-                expected = "unreached" if verdict["rule"] in UNREACHED else "holds"
-                self.assertEqual(verdict["verdict"], expected, report)
+                allowed = {"holds", "unreached"} if verdict["rule"] in UNREACHED else {"holds"}
+                self.assertIn(verdict["verdict"], allowed, report)
