@@ -23,6 +23,8 @@ Names check_random_functions(const Pack& pack, std::uint32_t count,
     const std::string text = random_function(seed);
     INFO("seed ", seed, "\n", text);
     Program program(text);
+    // Marks on nodes can say nothing of an operator that the function does not use.
+    if (prepare != nullptr && text.find("Load") == std::string::npos) continue;
     if (prepare != nullptr) prepare(program.graph());
     const std::string before = behaviour(program.function);
     const RunResult result = apply(pack, program);
