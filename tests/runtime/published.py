@@ -18,7 +18,6 @@ CASES = [
     for case in sorted(conformance.CASES.glob("test_*"))
     if "_expanded" not in case.name and not case.name.startswith(RANDOM)
 ]
-REFUSALS = ("cannot convert", "does not allow")
 
 
 def read(case, kind, values):
@@ -66,7 +65,7 @@ def rewritten(graft, folder, model, *options):
     (folder / "empty.rule").touch()
     command = [graft, "apply", "in.onnx", "-o", "out.onnx", "-r", "empty.rule", *options]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=10)
-    if done.returncode == 1 and any(text in done.stderr for text in REFUSALS):
+    if done.returncode == 1 and ("cannot convert" in done.stderr or "the target" in done.stderr):
         return done.stderr
     assert (done.returncode, "warning" in done.stderr) == (0, False), done.stderr
     return onnx.load(folder / "out.onnx")
