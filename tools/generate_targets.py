@@ -32,7 +32,7 @@ NEWEST_OPSET = 25
 # These need no kernel of a provider: the runtime itself stores a constant and runs a body.
 ALWAYS_RUN = names("Constant If Loop Scan")
 # The CPU runs these by the functions that define them. Others are better written out by graft.
-RUN_AS_FUNCTIONS = names("CastLike GroupNormalization HardSwish Mish SequenceMap Swish")
+RUN_AS_FUNCTIONS = names("GroupNormalization HardSwish Mish SequenceMap Swish")
 # Sizes, indices and masks. The runtime keeps their arithmetic on the CPU by design.
 INDEX_TYPES = frozenset({"bool", "i32", "i64"})
 
