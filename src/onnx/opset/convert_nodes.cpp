@@ -137,11 +137,19 @@ class Converter {
     return has_fired;
   }
 
+  // This spares most nodes on the way up the inference of their types.
+  bool needs_no_change(NodeId node) const {
+    const Program& program = restating_.program();
+    const std::string_view op = graph_.op_name(graph_[node].op).name;
+    return is_valid_unchanged(program, version_in(program, op, graph_[node].opset),
+                              version_in(program, op, opset_));
+  }
+
   void rebuild_pending() {
     Observer* const observers[] = {&lineage_};
     Rebuilder rebuilder(restating_, model_, observers);
     std::erase_if(pending_, [&](NodeId node) {
-      if (!graph_.is_operation(node)) return true;
+      if (!graph_.is_operation(node) || needs_no_change(node)) return true;
       std::optional<std::string> reason = rebuilder.rebuild(node);
       if (reason) reasons_[node] = std::move(*reason);
       return !reason;
@@ -191,6 +199,19 @@ const OperatorVersion* version_in(const Program& program, std::string_view op, i
     if (version.since <= opset) found = &version;
   }
   return found != nullptr && (found->until == 0 || opset < found->until) ? found : nullptr;
+}
+
+bool is_valid_unchanged(const Program& program, const OperatorVersion* before,
+                        const OperatorVersion* after) {
+  if (before == nullptr || after == nullptr) return false;
+  if (before == after) return true;
+  const auto is_widened = [](const Placement& old, const Placement& now) {
+    if (old.kind == Placement::Kind::missing) return !now.written;
+    return old.kind == now.kind && old.has_newest_default && (old.types & ~now.types) == 0;
+  };
+  return before->since < after->since && before->agrees == no_index &&
+         std::ranges::equal(part(program.placements, before->placements),
+                            part(program.placements, after->placements), is_widened);
 }
 
 void inline_calls(Model& model, Model::State& state, const std::vector<bool>& bodies,

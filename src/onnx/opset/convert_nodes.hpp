@@ -19,6 +19,10 @@ struct Inconvertible {
 /// Null if the opset lacks the operator.
 const OperatorVersion* version_in(const Program& program, std::string_view op, int opset);
 
+/// Whether every node of one version is, as it stands, one of the other with the same meaning.
+bool is_valid_unchanged(const Program& program, const OperatorVersion* before,
+                        const OperatorVersion* after);
+
 /// Replaces every call of the functions whose bodies are marked, where that is possible.
 void inline_calls(Model& model, Model::State& state, const std::vector<bool>& bodies,
                   std::span<Observer* const> observers);

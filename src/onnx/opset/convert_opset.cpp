@@ -37,15 +37,7 @@ void check_unseen_operators(const Graph& graph, const Source& source, int opset)
     if (!op.domain.empty() || current == opset || source.function(id) != nullptr) continue;
     const OperatorVersion* before = version_in(prelude, op.name, current);
     const OperatorVersion* after = version_in(prelude, op.name, opset);
-    const auto is_only_widened = [&] {
-      const auto same_place = [](const Placement& old, const Placement& now) {
-        return old.kind == now.kind || (old.kind == Placement::Kind::missing && !now.written);
-      };
-      return current < opset && before->agrees == no_index &&
-             std::ranges::equal(part(prelude.placements, before->placements),
-                                part(prelude.placements, after->placements), same_place);
-    };
-    if (before == nullptr || after == nullptr || (before != after && !is_only_widened())) {
+    if (!is_valid_unchanged(prelude, before, after)) {
       throw Error(fmt::format("a {} node lies in a training graph or a list of graphs",
                               in_quotes(op.name)));
     }
