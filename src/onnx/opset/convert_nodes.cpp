@@ -206,7 +206,7 @@ bool is_valid_unchanged(const Program& program, const OperatorVersion* before,
   if (before == nullptr || after == nullptr) return false;
   if (before == after) return true;
   const auto is_widened = [](const Placement& old, const Placement& now) {
-    if (old.kind == Placement::Kind::missing) return !now.written;
+    if (now.written || old.kind == Placement::Kind::missing) return !now.written;
     return old.kind == now.kind && old.has_newest_default && (old.types & ~now.types) == 0;
   };
   return before->since < after->since && before->agrees == no_index &&
