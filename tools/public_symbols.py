@@ -26,7 +26,9 @@ def patterns(header: str) -> set[str]:
 def main() -> None:
     headers = Path(sys.argv[1]).rglob("*.hpp")
     names = sorted({each for path in headers for each in patterns(path.read_text())})
-    print('{ global: extern "C++" {', *(f"  {name};" for name in names), "}; local: *; };", sep="\n")
+    print(
+        '{ global: extern "C++" {', *(f"  {name};" for name in names), "}; local: *; };", sep="\n"
+    )
 
 
 if __name__ == "__main__":

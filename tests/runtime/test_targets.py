@@ -133,7 +133,12 @@ def loading_error(model):
 
 
 @pytest.mark.parametrize("provider", ["cpu", "cuda", "webgpu"])
-def test_real_model(rewrite, model_path, provider):
+def test_real_model(graft, tmp_path, model_path, provider):
     before = onnx.load(model_path)
-    after = rewrite(before, "-r", "std.ort", "--target", f"ort-{provider}")
-    assert fault_in("ort-webgpu" if provider == "webgpu" else "ort", before, after) is None
+    options = ["-r", "std.ort", "--target", f"ort-{provider}"]
+    after = published.rewritten(graft, tmp_path, before, *options)
+    if isinstance(after, str):
+        # WebGPU has no sequences.
+        assert (provider, "does not allow ConcatFromSequence" in after) == ("webgpu", True)
+    else:
+        assert fault_in("ort-webgpu" if provider == "webgpu" else "ort", before, after) is None
