@@ -76,6 +76,8 @@ struct Option {
 struct PackSelection {
   std::vector<std::string> names, folders;
   std::vector<std::string> definitions;  ///< Each is "NAME=VALUE".
+  /// Packs that were loaded apart, and whose params `definitions` may set too.
+  std::vector<Pack> companions;
 
   /// From `folders`, GRAFT_PATH and `definitions`.
   PackOptions options() const;
@@ -114,6 +116,11 @@ class Job {
   std::vector<Pack> packs;
   /// `max_rewrites` counts over all the packs.
   RunOptions options;
+  /// A pack with a `target` block. No rule leaves what it allows, and a job fails if the result has
+  /// a node that it does not allow.
+  std::optional<Pack> target;
+  /// They run after `packs`, only at the nodes that the target does not allow.
+  std::vector<Pack> legalizers;
   /// Rules that must fire.
   std::vector<std::string> required;
   /// Globs of the names of the nodes that rules may touch, and of those that they may not.
@@ -136,7 +143,7 @@ class Job {
   /// The options that mean something for this purpose, bound to the fields of this job.
   virtual std::vector<Option> option_table(Purpose purpose);
   /// Throws UsageError if an option names a rule that no pack has.
-  virtual void validate() const;
+  virtual void validate();
 
   /// The whole job: the host's own steps, the packs, and then the checks of the result.
   RunResult run(Host& host);
@@ -169,6 +176,7 @@ class Job {
   RunOptions options_for(const Host& host) const;
   RunResult run_packs(Host& host, RunOptions remaining);
   void check_values(const Host& before, Host& after, const RunResult& result, RunOptions used);
+  std::vector<Pack> all_packs() const;
   void require_firings(const RunResult& result, Host* scratch, const RunOptions& used);
   Explanation explain_edited(std::string_view rule, Host& scratch, const RunOptions& used,
                              ExplainOptions settings);

@@ -95,6 +95,7 @@ class Model final : public Host {
   void erase_constant(ValueId value) override;
   bool edits_interfaces() const override { return true; }
   void restate(ValueId from, ValueId to) override;
+  std::string_view why_fixed(ValueId value) const;
   void create_function(RegionId body) override;
   bool copies_own_their_ir() const override { return true; }
   bool can_replace(ValueId from, ValueId to) const override;
@@ -126,9 +127,15 @@ class Job final : public graft::Job {
  public:
   Interface interface;
   std::optional<std::uint64_t> opset;
+  /// "ort-cpu", "ort-cuda", "ort-webgpu", or a pack with a `target` block.
+  std::optional<std::string> target_name;
   std::optional<std::string> output, data_file, provenance_file;
 
   std::vector<Option> option_table(Purpose purpose) override;
+  /// Sets `target` from `target_name`, unless it is set, and `legalizers` to its own rules and
+  /// `std.legalize`. `validate` does this with the default options.
+  void load_target(const PackOptions& settings);
+  void validate() override;
   /// Reports before the work what would keep `save` from writing. `input` may be empty.
   void check_outputs(const std::filesystem::path& input) const;
   /// Writes the model and its provenance. Without an `output`, it returns the model's bytes.

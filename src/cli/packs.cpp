@@ -33,6 +33,8 @@ std::vector<Pack> PackArguments::load(const Dialect& dialect) const {
 
 void PackArguments::load_into(onnx::Job& job) {
   if (names.empty()) names.emplace_back(onnx::default_pack);
+  job.load_target(options());
+  companions = job.legalizers;
   job.packs = load(onnx::dialect());
   job.validate();
 }

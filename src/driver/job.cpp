@@ -3,14 +3,17 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include <graft/provenance.hpp>
 #include <graft/query.hpp>
+#include <graft/target.hpp>
 
 #include "driver/options.hpp"
+#include "explain/lookup.hpp"
 #include "provenance/words.hpp"
 
 namespace graft {
@@ -42,6 +45,31 @@ void add(RunResult& total, const RunResult& result) {
   });
 }
 
+// Reports one example for each operator and each clause that stands in its way.
+void require_allowed(const Pack& target, Host& host) {
+  const std::vector<Denial> denials = denied_nodes(target, host);
+  if (denials.empty()) return;
+  std::map<std::tuple<std::string, std::string, std::uint32_t, std::uint32_t>,
+           std::vector<const Denial*>>
+      kinds;
+  for (const Denial& denial : denials) {
+    const Location& clause = denial.location;
+    kinds[{operator_of(host.graph(), denial.node), clause.file, clause.line, clause.column}]
+        .push_back(&denial);
+  }
+  std::vector<Diagnostic> diagnostics;
+  for (const auto& [kind, members] : kinds) {
+    const Denial& example = *members.front();
+    const std::string others =
+        members.size() > 1 ? fmt::format(", and {} more like it", members.size() - 1) : "";
+    diagnostics.push_back(
+        {.message = fmt::format("the target does not allow {}{}: {}",
+                                node_title(host, example.node), others, example.reason),
+         .location = example.location});
+  }
+  throw Error(std::move(diagnostics));
+}
+
 }  // namespace
 
 UnmetRequirement::UnmetRequirement(const std::string& rule, std::shared_ptr<const Explanation> why)
@@ -68,14 +96,27 @@ std::vector<Option> Job::option_table(Purpose purpose) {
   return table;
 }
 
-void Job::validate() const {
-  if (options.disabled.empty() && required.empty()) return;
-  std::vector<std::string> known(std::begin(services), std::end(services));
-  for (const Pack& pack : packs) {
-    for (std::string& name : pack.rule_names()) known.push_back(std::move(name));
+std::vector<Pack> Job::all_packs() const {
+  std::vector<Pack> all = packs;
+  if (target) all.insert(all.end(), legalizers.begin(), legalizers.end());
+  return all;
+}
+
+void Job::validate() {
+  const auto check_names = [](std::string_view option, std::span<const std::string> names,
+                              std::span<const Pack> owners) {
+    if (names.empty()) return;
+    std::vector<std::string> known(std::begin(services), std::end(services));
+    for (const Pack& pack : owners) {
+      for (std::string& name : pack.rule_names()) known.push_back(std::move(name));
+    }
+    for (const std::string& name : names) require_known(option, "rule", name, known);
+  };
+  check_names("--disable", options.disabled, all_packs());
+  check_names("--require", required, packs);
+  if (target && !has_target(*target)) {
+    throw UsageError(fmt::format("--target: {} has no 'target' block", target->name()));
   }
-  for (const std::string& name : options.disabled) require_known("--disable", "rule", name, known);
-  for (const std::string& name : required) require_known("--require", "rule", name, known);
 }
 
 RunResult Job::run(Host& host) {
@@ -107,6 +148,7 @@ RunResult Job::run(Host& host) {
   count_operators(host.graph(), &Statistics::Operator::after);
   require_firings(result, before.get(), observed);
   accept(host);
+  if (target) require_allowed(*target, host);
   if (is_checked) check_values(*before, host, result, observed);
   return result;
 }
@@ -115,6 +157,7 @@ RunResult Job::rewrite(Host& host) { return run_packs(host, options_for(host)); 
 
 RunOptions Job::options_for(const Host& host) const {
   RunOptions full = options;
+  if (target) full.target = &*target;
   full.measures |= wants_statistics;
   if (!only.empty() || !excluded.empty()) full.may_touch = select_nodes(host, only, excluded);
   return full;
@@ -122,7 +165,9 @@ RunOptions Job::options_for(const Host& host) const {
 
 RunResult Job::run_packs(Host& host, RunOptions remaining) {
   RunResult total;
-  for (const Pack& pack : packs) {
+  const std::vector<Pack> all = all_packs();
+  for (const Pack& pack : all) {
+    if (&pack == all.data() + packs.size()) remaining.only_denied = true;
     const RunResult result = apply(pack, host, remaining);
     end_phase("run " + pack.name());
     if (warn && !is_replaying_) warn(result.warnings);
@@ -147,7 +192,7 @@ void Job::check_values(const Host& before, Host& after, const RunResult& result,
   settings.cancel = options.cancel;
   is_replaying_ = true;
   const std::vector<Diagnostic> notes =
-      check_rewrites(packs, *copy(before), after, result, replay, settings);
+      check_rewrites(all_packs(), *copy(before), after, result, replay, settings);
   is_replaying_ = false;
   end_phase("check");
   if (warn) warn(notes);

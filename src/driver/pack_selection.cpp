@@ -61,7 +61,9 @@ std::vector<Pack> PackSelection::load(const Dialect& dialect, const PackOptions&
       note(error.diagnostics());
     }
   }
-  if (packs.size() == names.size()) require_params(options, packs);
+  std::vector<Pack> all = packs;
+  all.insert(all.end(), companions.begin(), companions.end());
+  if (packs.size() == names.size()) require_params(options, all);
   return packs;
 }
 

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 #include <climits>
+#include <utility>
 
 #include <graft/onnx.hpp>
 #include <graft/provenance.hpp>
+#include <graft/target.hpp>
 
 #include "driver/options.hpp"
 #include "onnx/io/save.hpp"
@@ -16,6 +18,19 @@ namespace graft::onnx {
 namespace {
 
 Model& model_of(Host& host) { return dynamic_cast<Model&>(host); }
+
+std::string pack_of_target(const std::string& name) {
+  const std::vector<std::string> built_in{"ort-cpu", "ort-cuda", "ort-webgpu"};
+  if (std::find(built_in.begin(), built_in.end(), name) != built_in.end()) {
+    return "std.targets.ort_" + name.substr(name.find('-') + 1);
+  }
+  std::error_code missing;
+  const std::string meant = suggestion(name, built_in);
+  if (meant.empty() || name.find('.') != std::string::npos ||
+      std::filesystem::exists(name, missing))
+    return name;
+  throw UsageError(fmt::format("--target: there is no target '{}'{}", name, meant));
+}
 
 Size size_from(std::string_view option, const Argument& given) {
   if (std::holds_alternative<std::monostate>(given)) return "?";
@@ -97,8 +112,37 @@ std::vector<Option> Job::option_table(Purpose purpose) {
   }
   for (Option& option : interface_options(interface)) table.push_back(std::move(option));
   table.push_back({"--opset", &opset, "First convert the model to this opset", "N"});
+  table.push_back({"--target", &target_name,
+                   "Keep within a target: a file, ort-cpu, ort-cuda or ort-webgpu", "TARGET"});
   for (Option& option : graft::Job::option_table(purpose)) table.push_back(std::move(option));
   return table;
+}
+
+void Job::load_target(const PackOptions& settings) {
+  if (target_name && !target)
+    target = Pack::load(dialect(), pack_of_target(*target_name), settings);
+  if (target && legalizers.empty())
+    legalizers = {*target, Pack::load(dialect(), "std.legalize", settings)};
+}
+
+void Job::validate() {
+  load_target({});
+  graft::Job::validate();
+  if (!target) return;
+  // A file that is both a pack of the job and its target runs once.
+  std::erase_if(legalizers, [this](const Pack& own) {
+    return own.name() == target->name() &&
+           std::any_of(packs.begin(), packs.end(),
+                       [&](const Pack& pack) { return pack.name() == own.name(); });
+  });
+  const std::optional<std::vector<int>> taken = target_opsets(*target);
+  if (!taken) return;
+  if (taken->empty()) throw Error("the target's blocks have no opset in common");
+  if (opset && std::none_of(taken->begin(), taken->end(),
+                            [this](int one) { return std::cmp_equal(one, *opset); })) {
+    throw UsageError(fmt::format("--opset: the target takes only {}, and not {}",
+                                 fmt::join(*taken, ", "), *opset));
+  }
 }
 
 void Job::check_outputs(const std::filesystem::path& input) const {
@@ -145,9 +189,17 @@ void Job::accept(Host& host) {
 }
 
 void Job::convert(Host& host, std::span<Observer* const> observers) {
-  if (!opset) return;
-  model_of(host).convert_opset(static_cast<int>(std::min<std::uint64_t>(*opset, INT_MAX)),
-                               observers);
+  std::optional<int> wanted;
+  const std::optional<int> current = host.graph().opset(RegionId{0}, "");
+  if (opset) {
+    wanted = static_cast<int>(std::min<std::uint64_t>(*opset, INT_MAX));
+  } else if (const auto taken = target ? target_opsets(*target) : std::nullopt; taken && current) {
+    // The newest that is not above the model's, or else the oldest.
+    const auto above = std::upper_bound(taken->begin(), taken->end(), *current);
+    wanted = above == taken->begin() ? *above : *std::prev(above);
+  }
+  if (!wanted) return;
+  model_of(host).convert_opset(*wanted, observers);
   end_phase("convert");
 }
 

@@ -47,14 +47,18 @@ struct Rules {
     return made;
   }
 
-  std::vector<Pack> load(std::vector<Diagnostic>& warnings) const {
-    const std::vector<Pack> named = arguments.load(onnx::dialect(), options(), warnings);
+  /// Gives the job its packs and its target.
+  void load_into(onnx::Job& job, std::vector<Diagnostic>& warnings) const {
+    job.load_target(options());
+    PackSelection selection = arguments;
+    selection.companions = job.legalizers;
+    const std::vector<Pack> named = selection.load(onnx::dialect(), options(), warnings);
     if (named.size() < arguments.names.size()) throw Error(std::move(warnings));
-    std::vector<Pack> packs;
-    packs.reserve(compiled.size());
     auto next = named.begin();
-    for (const CompiledPack* own : compiled) packs.push_back(own != nullptr ? own->pack : *next++);
-    return packs;
+    for (const CompiledPack* own : compiled)
+      job.packs.push_back(own != nullptr ? own->pack : *next++);
+    // A check of values takes the operators' declarations from a pack.
+    if (job.packs.empty()) job.packs = {Pack::compile(onnx::dialect(), {"no rules", ""})};
   }
 
   Query query(std::string_view pattern) const {
@@ -141,8 +145,7 @@ py::tuple apply_packs(py::handle model_source, py::handle given, const py::dict&
   std::string serialized;
   const RunResult result = call.run([&] {
     job.check_outputs(source.path);
-    job.packs = rules.load(warnings);
-    if (job.packs.empty()) job.packs = {Pack::compile(onnx::dialect(), {"no rules", ""})};
+    rules.load_into(job, warnings);
     job.end_phase("compile");
     onnx::Model model = source.load();
     call.host = &model;
@@ -186,7 +189,7 @@ std::pair<std::string, std::string> explain_rule(const std::string& rule, py::ha
   job.options.cancel = call.cancel();
   return call.run([&] {
     std::vector<Diagnostic> warnings;
-    job.packs = rules.load(warnings);
+    rules.load_into(job, warnings);
     onnx::Model model = source.load();
     call.host = &model;
     const Explanation explanation = job.explain(rule, model, {.at = at, .limit = limit});

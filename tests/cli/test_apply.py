@@ -83,6 +83,24 @@ class Apply(CommandTest):
         self.assert_fault_leaves_the_output(r"(?s)\Atried\nerror.*no_abs.*p\.rule:1", *options)
         self.assert_fault_leaves_the_output(r"missing\.npz", "--feed", "missing.npz")
 
+    def test_a_target_holds_the_rules_and_the_result(self):
+        target = "param most = 18  target { opsets [13, 15, 21]  allow Neg, Relu, Abs, Identity }"
+        options = ["--target", self.write("chip.rule", target), "-D", "most=1"]
+        sine = self.write("sine.rule", "rule sine { match Abs(x) rewrite Sin(x) }")
+        self.assertEqual(self.firings("-r", sine, *options), {"total": [0]})
+        self.assertIn("(default)  15", self.graft("show", "out.onnx").stdout)
+        done = self.apply(*options, "--opset", "14", status=2)
+        self.assertIn("the target takes only 13, 15, 21, and not 14", done.stderr)
+        self.assertIn("no 'target' block", self.apply("--target", sine, status=2).stderr)
+        self.assertIn("did you mean 'ort-cpu'", self.apply("--target", "ort_cpu", status=2).stderr)
+
+        self.write("in.onnx", chain("Abs", "Atan", "Atan", "Asin"))
+        target = 'target { allow Abs, Asin\n deny Asin(_) else "too slow" }\n'
+        message = r"(?s)Asin `n3`: too slow.*chip\.rule:2:.*Atan `n1`, and 1 more like it: no clause"
+        self.assert_fault_leaves_the_output(message, "--target", self.write("chip.rule", target))
+        self.write("chip.rule", target + "rule own { match $op(x) rewrite Abs(x) }")
+        self.assertEqual(self.firings("--target", "chip.rule")["own"], [3])
+
     def test_a_required_rule_must_fire(self):
         pack = self.write("p.rule", RELUS + "rule big { match Abs(x) where size(x) > 9 rewrite x }")
         self.apply("-r", pack, "--require", "relus")

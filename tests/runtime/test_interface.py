@@ -8,6 +8,7 @@ import onnxruntime as ort
 import pytest
 
 import judge
+from conftest import ROOT
 from test_saved_shapes import parse, shapes
 
 CHAIN = """g (float[n, 4] x, float[n, 4] k) => (float[n, 4] y)
@@ -269,3 +270,22 @@ def test_a_function_op_is_saved_as_a_local_function(rewrite, ir_version):
     for found in (run(after, feed), run(inlined, feed)):
         np.testing.assert_allclose(found["y"], 2 * np.hypot(feed["a"], feed["b"]), rtol=1e-6)
         np.testing.assert_allclose(found["z"], [2 * np.sqrt(2)] * 2)
+
+
+def test_a_mobile_network_fits_the_manuals_target_in_one_command(rewrite, tmp_path):
+    page = (ROOT / "docs/deploying.md").read_text(encoding="utf-8")
+    target = tmp_path / "npu.rule"
+    target.write_text(page.split("```graft\n")[1].split("```")[0], encoding="utf-8")
+    model = parse("""g (float[n, 2, h, w] x) => (float[n, steps, 2] y)
+        <float[2, 2, 1, 1] k = {1, -2, 3, 0.5}, float[2] gain = {2, 3}, int64[1] rest = {-1}> {
+        c = Conv(x, k)  s = HardSwish(c)  p = GlobalAveragePool(s)  gate = HardSigmoid(p)
+        m = Mul(s, gate)  lead = Shape<end=2>(m)  to = Concat<axis=0>(lead, rest)
+        r = Reshape(m, to)  t = Transpose<perm=[0, 2, 1]>(r)
+        l = LayerNormalization(t, gain)  y = Softmax(l) }""")
+    after = rewrite(model, "--input-shape", "x:1,2,3,5", "--target", target, "--check")
+    assert (after.opset_import[0].version, "HardSigmoid" in operators(after)) == (11, False)
+    declared = shapes([*after.graph.value_info, *after.graph.output])
+    for node in after.graph.node:
+        assert all(isinstance(size, int) for size in declared[node.output[0]])
+    feed = {"x": random(1, 2, 3, 5)}
+    assert judge.difference(run(model, feed)["y"], run(after, feed)["y"]) is None

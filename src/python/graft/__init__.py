@@ -94,6 +94,7 @@ class _ExplainOptions(_PackOptions, total=False):
     freeze_initializers: bool
     rename: Mapping[str, str] | _Names
     opset: int | None
+    target: _Path | None
     disable: _Names
     only: _Names
     exclude: _Names
