@@ -289,3 +289,17 @@ def test_a_mobile_network_fits_the_manuals_target_in_one_command(rewrite, tmp_pa
         assert all(isinstance(size, int) for size in declared[node.output[0]])
     feed = {"x": random(1, 2, 3, 5)}
     assert judge.difference(run(model, feed)["y"], run(after, feed)["y"]) is None
+
+
+def test_restating_passes_over_a_default_and_an_input_that_is_an_output(rewrite, refusal, tmp_path):
+    model = parse("""g (float[2] x, float[2] w, float[2] k) => (float[2] y, float[2] k)
+        <float[2] w = {1, 2}> { y = Sum(x, w, k) }""")
+    rules = """input "NAME" as x = Cast(new_input(f64[shape(x)]), to=f32)
+        output "NAME" as y = Cast(y, to=f64)"""
+    after = rewrite(model, rules=rules.replace("NAME", "*"))
+    k = np.ones(2, np.float32)
+    found = run(after, {"x": np.ones(2), "k": k})
+    assert (found["y"].tolist(), found["y"].dtype, found["k"].dtype) == ([3, 4], "f8", "f4")
+    for name, reason in (("w", "it has an initializer"), ("k", "both an input and an output")):
+        (tmp_path / "one.rule").write_text(rules.replace("NAME", name), encoding="utf-8")
+        assert reason in refusal(model, "-r", "one.rule", status=1)

@@ -1,4 +1,6 @@
 // Writes nodes and their attributes.
+#include <algorithm>
+
 #include "onnx/io/writer.hpp"
 
 namespace graft::onnx {
@@ -11,7 +13,8 @@ void Writer::write_node(Key key, NodeId node) {
 
 bool Writer::is_unchanged(NodeId id) const {
   const Node& node = graph_[id];
-  if (node.has_regions || state_.notes.changed(id) != nullptr) return false;
+  if (node.has_regions || state_.notes.changed(id) != nullptr || has_unsorted_axes(id))
+    return false;
   const ValueId* original = source_.operands.data() + node.first_operand;
   for (const ValueId operand : graph_.operands(id)) {
     if (operand == ValueId::none
@@ -25,6 +28,25 @@ bool Writer::is_unchanged(NodeId id) const {
     if (names_.holder(graph_.result(id, i)) != graph_.result(id, i)) return false;
   }
   return true;
+}
+
+// Before opset 11, ONNX's inference misreads a Squeeze whose axes are out of order, and its checker
+// then rejects the right shape that the file declares.
+bool Writer::has_unsorted_axes(NodeId node) const {
+  constexpr int first_sound_opset = 11;
+  if (graph_[node].attribute_count != 1) return false;
+  const auto* axes = std::get_if<std::span<const std::int64_t>>(&graph_.attributes(node)[0].value);
+  if (axes == nullptr || std::is_sorted(axes->begin(), axes->end())) return false;
+  const OpName op = graph_.op_name(graph_[node].op);
+  return op.name == "Squeeze" && op.domain.empty() &&
+         graph_.opset(graph_[node].region, "") < first_sound_opset;
+}
+
+void Writer::write_sorted(const Attribute& axes) {
+  const auto given = std::get<std::span<const std::int64_t>>(axes.value);
+  std::vector<std::int64_t> sorted(given.begin(), given.end());
+  std::sort(sorted.begin(), sorted.end());
+  write_attribute({axes.name, std::span<const std::int64_t>(sorted)});
 }
 
 void Writer::write_values(NodeId node, std::size_t operand_count) {
@@ -45,6 +67,10 @@ void Writer::write_changed_node(NodeId node) {
     if (key == node_field::input || key == node_field::output) continue;
     if (notes != nullptr && (key == node_field::metadata || key == node_field::doc_string))
       continue;
+    if (key == node_field::attribute && has_unsorted_axes(node)) {
+      write_sorted(*attribute);
+      continue;
+    }
     const RegionId* body =
         key == node_field::attribute ? std::get_if<RegionId>(&attribute++->value) : nullptr;
     if (body == nullptr) {
@@ -75,7 +101,9 @@ void Writer::write_new_node(NodeId node) {
   const auto overload = source_.overloads.find(index_of(graph_[node].op));
   const bool is_overload = overload != source_.overloads.end();
   out_.text(node_field::op_type, is_overload ? overload->second.op_type : op.name);
-  for (const Attribute& attribute : graph_.attributes(node)) write_attribute(attribute);
+  for (const Attribute& attribute : graph_.attributes(node)) {
+    has_unsorted_axes(node) ? write_sorted(attribute) : write_attribute(attribute);
+  }
   if (!op.domain.empty()) out_.text(node_field::domain, op.domain);
   if (is_overload) out_.text(node_field::overload, overload->second.overload);
   if (const Notes* notes = state_.notes.changed(node)) write_notes(*notes);

@@ -57,6 +57,8 @@ class Writer {
   // node_writer.cpp
   void write_node(Key key, NodeId node);
   bool is_unchanged(NodeId node) const;
+  bool has_unsorted_axes(NodeId node) const;
+  void write_sorted(const Attribute& axes);
   void write_values(NodeId node, std::size_t operand_count);
   void write_changed_node(NodeId node);
   void write_new_node(NodeId node);
