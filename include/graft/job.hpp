@@ -166,6 +166,8 @@ class Job {
   virtual void convert(Host& /*host*/, std::span<Observer* const> /*observers*/) {}
   /// Throws Error if the rewritten graph must not be used.
   virtual void accept(Host& /*host*/) {}
+  /// The values of the inputs that a caller may leave out.
+  virtual Feed default_inputs(const Host& /*host*/) const { return {}; }
   /// An independent copy, or null. Values are checked, and `required` is explained, only with one.
   virtual std::unique_ptr<Host> copy(const Host& /*host*/) const { return nullptr; }
 

@@ -72,6 +72,8 @@ class Model final : public Host {
   /// Throws UsageError for a wrong name, or Error if the model could not run as asked, and then
   /// changes nothing. Observers are told of each edit, and have no veto.
   void edit_interface(const Interface& interface, std::span<Observer* const> observers = {});
+  /// The initializers that a caller may override.
+  Feed default_inputs() const;
   /// Throws Error naming the first node of the main graph that provably cannot run.
   void check_shapes() const;
 
@@ -95,7 +97,7 @@ class Model final : public Host {
   void erase_constant(ValueId value) override;
   bool edits_interfaces() const override { return true; }
   void restate(ValueId from, ValueId to) override;
-  std::string_view why_fixed(ValueId value) const;
+  std::string_view why_fixed(ValueId value) const override;
   void create_function(RegionId body) override;
   bool copies_own_their_ir() const override { return true; }
   bool can_replace(ValueId from, ValueId to) const override;
@@ -146,6 +148,7 @@ class Job final : public graft::Job {
   void edit_interface(Host& host, std::span<Observer* const> observers) override;
   void accept(Host& host) override;
   void convert(Host& host, std::span<Observer* const> observers) override;
+  Feed default_inputs(const Host& host) const override;
   std::unique_ptr<Host> copy(const Host& host) const override;
 };
 

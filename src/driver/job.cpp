@@ -190,6 +190,10 @@ void Job::check_values(const Host& before, Host& after, const RunResult& result,
   };
   CheckOptions settings = check;
   settings.cancel = options.cancel;
+  // Seeded values in place of weights or shapes would rarely let the original run.
+  const Feed defaults = default_inputs(before);
+  if (settings.feeds.empty() && !defaults.empty()) settings.feeds.emplace_back();
+  for (Feed& feed : settings.feeds) feed.insert(defaults.begin(), defaults.end());
   is_replaying_ = true;
   const std::vector<Diagnostic> notes =
       check_rewrites(all_packs(), *copy(before), after, result, replay, settings);

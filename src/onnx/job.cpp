@@ -203,6 +203,10 @@ void Job::convert(Host& host, std::span<Observer* const> observers) {
   end_phase("convert");
 }
 
+Feed Job::default_inputs(const Host& host) const {
+  return dynamic_cast<const Model&>(host).default_inputs();
+}
+
 std::unique_ptr<Host> Job::copy(const Host& host) const {
   return std::make_unique<Model>(dynamic_cast<const Model&>(host));
 }

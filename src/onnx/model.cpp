@@ -97,6 +97,14 @@ bool Model::State::lacks_types(const Graph& graph) const {
                         !std::all_of(imports.begin(), imports.end(), is_as_read));
 }
 
+Feed Model::default_inputs() const {
+  Feed defaults;
+  for (const auto& [input, tensor] : state_->source->defaults) {
+    if (graph()[input].life == Life::live) defaults.emplace(value_name(input), tensor);
+  }
+  return defaults;
+}
+
 void Model::infer_shapes() {
   if (!state_->lacks_types(graph())) return;
   infer_types(Pack::compile(dialect(), {"types", ""}), *this);

@@ -153,6 +153,12 @@ def test_initializers_are_frozen_or_given_other_values(rewrite):
     assert run(after, {"x": np.zeros(2, np.float32)})["y"].tolist() == [10, 20]
 
 
+def test_a_check_leaves_inputs_at_their_defaults(rewrite):
+    model = parse("""g (float[391] x, int64[2] to) => (float[17, 23] y) <int64[2] to = {17, 23}>
+        { i = Identity(x)  y = Reshape(i, to) }""")
+    assert operators(rewrite(model, "--check", "--rename", "to=shape")) == ["Reshape"]
+
+
 def test_renaming_reaches_subgraphs_and_takes_names_from_inner_values(rewrite):
     model = parse("""g (float[2] x, float[2] k, bool c) => (float[2] y, float[2] k)
         <float[2] k = {1, 2}> { inner = Sub(x, k)
