@@ -96,7 +96,9 @@ class Apply(CommandTest):
 
         self.write("in.onnx", chain("Abs", "Atan", "Atan", "Asin"))
         target = 'target { allow Abs, Asin\n deny Asin(x) where size(x) > 1 else "too slow" }\n'
-        message = r"(?s)Asin `n3`: too slow.*chip\.rule:2:.*Atan `n1`, and 1 more like it: no clause"
+        message = (
+            r"(?s)Asin `n3`: too slow.*chip\.rule:2:.*Atan `n1`, and 1 more like it: no clause"
+        )
         self.assert_fault_leaves_the_output(message, "--target", self.write("chip.rule", target))
         self.write("chip.rule", target + "rule own { match $op(x) rewrite Abs(x) }")
         self.assertEqual(self.firings("--target", "chip.rule")["own"], [3])
