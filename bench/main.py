@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="default: all")
     add("--peers", nargs="+", choices=PEERS, default=PEERS, help="default: all")
     add("--full", type=Path, help="a folder with export_models.py's full-width models")
+    add("--trained", type=Path, help="a folder with the models of trained-models")
     add("--build", type=Path, default=HERE.parent / "build", help="graft's build folder")
     add("--work", type=Path, help="keep the generated inputs here, for the next run")
     add("--runs", type=positive, default=21, help="runs of a quick job (default: 21)")

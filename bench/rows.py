@@ -40,6 +40,25 @@ def fusion(setting: Setting) -> Row:
     return against_peers(setting, "std.ort", peers)
 
 
+def inference(setting: Setting) -> Row:
+    def against_original(
+        case: str, model: Path, feed: str, target: float, *more: str
+    ) -> Comparison:
+        run_once(setting.apply(model, "-r", "std.ort", "--target", "ort-cpu", *more))
+        timed = run_once(setting.script("inference.py", feed, model, setting.results / "out.onnx"))
+        before, after = (float(seconds) * 1e3 for seconds in timed.output.split()[-2:])
+        return Comparison(case, after, "the original", before, "faster", target)
+
+    decoder = setting.work / "decoder.onnx"
+    run_once(setting.script("decoder.py", decoder))
+    yield against_original("decoder", decoder, "decoder", 2)
+    four_bits = ("-r", "std.quantize", "-D", "bits=4")
+    yield against_original("decoder, 4 bits", decoder, "decoder", 3, *four_bits)
+    for name, image in (("det", "320x320"), ("rec", "48x320")):
+        model = setting.trained_file(f"ch_PP-OCRv4_{name}_infer.onnx")
+        yield against_original(f"PaddleOCR {name}, {image}", model, image, 1.3)
+
+
 def startup(setting: Setting) -> Row:
     model, source, empty = (setting.work / name for name in ("one.onnx", "empty.cpp", "empty"))
     run_once(setting.script("weighty_model.py", model, "0"))
@@ -187,6 +206,7 @@ def corners(setting: Setting) -> Row:
 ROWS: dict[str, Callable[[Setting], Row]] = {
     "cleanup": cleanup,
     "fusion": fusion,
+    "inference": inference,
     "startup": startup,
     "synthetic": synthetic,
     "mlir": mlir,

@@ -25,6 +25,7 @@ class Setting:
     build: Path
     models: Path
     full: Path | None
+    trained: Path | None
     work: Path
     runs: int
     slow_runs: int
@@ -46,6 +47,11 @@ class Setting:
         if self.full and (files := sorted(self.full.glob(f"{name}.*onnx"))):
             return files
         raise Unavailable(f"give --full a folder made by: bench/export_models.py FOLDER {name}")
+
+    def trained_file(self, name: str) -> Path:
+        if self.trained and (self.trained / name).exists():
+            return self.trained / name
+        raise Unavailable("give --trained a folder made by: bench/trained-models FOLDER")
 
     def apply(self, model: Path, *options: str | Path) -> Command:
         return [self.build / "graft", "apply", model, "-o", self.results / "out.onnx", *options]

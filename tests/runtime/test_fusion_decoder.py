@@ -11,7 +11,7 @@ from conftest import ROOT
 
 DECODER = runpy.run_path(str(ROOT / "bench/decoder.py"))
 SIZES = DECODER["Sizes"](layers=2, heads=6, kv_heads=2, head=8, inner=16, vocabulary=20)
-FOR_CPU = ("-r", "std.ort")
+FOR_CPU = ("-r", "std.ort", "--target", "ort-cpu")
 
 
 def feeds(batches, lengths):
@@ -35,7 +35,9 @@ def feeds(batches, lengths):
         ((*FOR_CPU, "--dim", "batch=2", "--dim", "length=1"), [2], [1], "GroupQueryAttention"),
     ],
 )
-def test_the_cache_is_not_copied_for_each_head(rewrite, runtime, options, batches, lengths, operator):
+def test_the_cache_is_not_copied_for_each_head(
+    rewrite, runtime, options, batches, lengths, operator
+):
     before = DECODER["Decoder"](SIZES).model()
     after = rewrite(before, *options)
     assert Counter(node.op_type for node in after.graph.node)[operator] == SIZES.layers

@@ -9,7 +9,7 @@ import pytest
 import judge
 import runtimes
 
-PACKS = {"std.fuse": ("--opset", "23"), "std.ort": ()}
+PACKS = {"std.fuse": ("--opset", "23"), "std.ort": ("--target", "ort-cpu")}
 RUNTIMES = ("ort", "ort-newest")
 LOWEST = {"float": np.finfo(np.float32).min, "float16": np.finfo(np.float16).min}
 
@@ -36,7 +36,7 @@ def operators_after(rewrite, before, pack):
     after = rewrite(before, "-r", pack, *PACKS[pack])
     for runtime in RUNTIMES:
         assert judge.fault(before, after, runtime) is None, runtime
-    assert rewrite(after, "-r", pack) == after
+    assert rewrite(after, "-r", pack, *PACKS[pack]) == after
     return {node.op_type for node in after.graph.node}
 
 
@@ -100,7 +100,7 @@ def assert_same_on(feed, before, after):
 
 
 def heads_feed(kv_heads, size, shown):
-    """Two items of three tokens. Every score of the first is positive, and of the second negative."""
+    """Two items of three tokens. The first has positive scores, and the second negative ones."""
     q, k, v = (np.float32(noise(2, heads, 3, size)) for heads in (4, kv_heads, kv_heads))
     signs = np.float32([1, -1]).reshape(2, 1, 1, 1)
     return {"q": abs(q) * signs, "k": abs(k), "v": v, "shown": np.array(shown, bool)}
