@@ -135,6 +135,18 @@ def test_a_soft_cap_before_a_mask_is_fused_only_where_it_stays_before(rewrite, m
 
 
 @pytest.mark.parametrize("pack", PACKS)
+def test_attention_is_fused_behind_a_thousand_steps(rewrite, pack):
+    steps = " ".join(f"s{i + 1} = Add(s{i}, bias)" for i in range(1000))
+    before = model(
+        "(float[1, 2, 3, 4] q, float[1, 2, 4, 3] k, float[3, 1] bias) => (float[1, 2, 3, 4] y)",
+        f"s0 = MatMul(q, k)  {steps}  p = Softmax(s1000)  y = MatMul(p, q)",
+    )
+    after = rewrite(before, "-r", pack, *PACKS[pack])
+    assert "Softmax" not in {node.op_type for node in after.graph.node}
+    assert judge.fault(before, after, tolerance=0.02) is None
+
+
+@pytest.mark.parametrize("pack", PACKS)
 def test_a_large_constant_causal_mask_becomes_an_attribute(rewrite, pack):
     before = model(
         "(float[b, 2, 300, 4] q, float[b, 2, 4, 300] k, float[b, 2, 300, 4] v)"
