@@ -45,7 +45,10 @@ class MatchPicture {
   }
 
   void draw() {
-    out_ += fmt::format("  subgraph cluster_{0} {{\n    label=\"match {0}\";\n", number_);
+    // `show` draws a part of the graph, which binds nothing and is no match.
+    const bool is_match = !found_.bindings.empty() || number_ > 1;
+    const std::string label = is_match ? fmt::format("match {}", number_) : "";
+    out_ += fmt::format("  subgraph cluster_{} {{\n    label=\"{}\";\n", number_, label);
     for (const NodeId node : found_.nodes) draw_node(node);
     for (const NodeId node : found_.nodes) {
       for (const ValueId operand : graph_.operands(node)) {

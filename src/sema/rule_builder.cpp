@@ -218,6 +218,8 @@ std::uint32_t RuleBuilder::clause(Ref syntax, Position at) {
     if (subject != no_index) nodes_above_ = std::max(outer, bindings_[subject].nodes_above);
     const std::size_t known_names = bindings_.size();
     made.kind = syntax[1].is(Kind::is) ? Clause::Kind::match : Clause::Kind::mismatch;
+    if (made.kind == Clause::Kind::mismatch)
+      made.range = {made.range.source, syntax[0].range().begin, syntax[1].range().end};
     made.pattern = expand(syntax[1][0], at);
     nodes_above_ = outer;
     // The names of a negative clause end with it.
