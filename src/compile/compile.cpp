@@ -210,6 +210,11 @@ Pack Pack::load(const Dialect& dialect, std::string_view path_or_name, const Pac
 }
 
 Pack Pack::compile(const Dialect& dialect, const SourceFile& source, const PackOptions& options) {
+  // Whatever only infers types asks for a pack without rules, which needs no tables of its own.
+  if (source.text.empty()) {
+    const std::string name = std::filesystem::path(source.name).stem().string();
+    return Pack(std::make_shared<const State>(State{dialect, name, dialect.library().prelude}));
+  }
   return compile_beside(dialect, source, {}, options);
 }
 
