@@ -7,8 +7,9 @@ import argparse
 import itertools
 import json
 import re
+import subprocess
 import sys
-import textwrap
+
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,7 +21,7 @@ import operator_history as history
 from operator_schemas import Attribute, Port, Schema, onnx_schemas, runtime_schemas
 
 NEWEST_OPSET = 27
-WIDTH = 100
+
 HEADER = "# {}\n# Written by tools/generate_operators.py: change that, not this file.\n"
 
 # In the order of TensorProto.DataType, which starts at 1.
@@ -184,38 +185,19 @@ class Declaration:
             *map(self.input, self.schema.inputs),
             *map(self.attribute, self.schema.attributes),
         ]
-        results = listed("-> (", [self.result(port) for port in self.schema.outputs], ")")
-        if len(self.schema.outputs) == 1:
-            results = [f"-> {self.result(self.schema.outputs[0])}"]
+        results = ", ".join(map(self.result, self.schema.outputs))
         pieces = [
-            *listed(" ".join([*self.properties(), f"op {self.name}("]), parameters, ")"),
-            *results,
+            *self.properties(),
+            f"op {self.name}({', '.join(parameters)})",
+            f"-> {results}" if len(self.schema.outputs) == 1 else f"-> ({results})",
             f"since {self.schema.since}" + (f" until {self.until}" if self.until else ""),
         ]
         if self.variables:
             sets = [f"{name} in {type_set(types)}" for name, types in self.variables.items()]
-            pieces += listed("for ", sets, "")
+            pieces.append(f"for {', '.join(sets)}")
         if condition := self.condition():
             pieces.append(f"where {condition}")
-        return fill(pieces)
-
-
-def listed(opening: str, items: list[str], closing: str) -> list[str]:
-    pieces = [f"{item}," for item in items[:-1]] + [(items[-1] if items else "") + closing]
-    return [opening + pieces[0], *pieces[1:]]
-
-
-def fill(pieces: list[str]) -> str:
-    """Breaks lines between pieces, and inside one only if it is longer than a line."""
-    indent = "    "
-    lines: list[str] = []
-    for piece in pieces:
-        if lines and len(lines[-1]) + 1 + len(piece) <= WIDTH:
-            lines[-1] += f" {piece}"
-        else:
-            first = indent if lines else ""
-            lines += textwrap.wrap(piece, WIDTH, initial_indent=first, subsequent_indent=indent * 2)
-    return "".join(f"{line}\n" for line in lines)
+        return " ".join(pieces) + "\n"
 
 
 def declare(versions: list[Schema]) -> str:
@@ -239,8 +221,10 @@ def write_or_check(description: str | None, files: dict[str, str]) -> int:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--check", action="store_true", help="only say if a file is out of date")
     check = parser.parse_args().check
-    folder = Path(__file__).resolve().parent.parent / "stdlib_rules"
-    for name, text in files.items():
+    root = Path(__file__).resolve().parent.parent
+    folder, formatter = root / "stdlib_rules", [root / "build/graft", "fmt", "-"]
+    for name, draft in files.items():
+        text = subprocess.check_output(formatter, input=draft, encoding="utf-8")
         if not check:
             (folder / name).write_text(text, encoding="utf-8")
         elif (folder / name).read_text(encoding="utf-8") != text:

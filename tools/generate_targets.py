@@ -9,12 +9,12 @@ from __future__ import annotations
 import itertools
 import json
 import sys
-import textwrap
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from generate_operators import TYPE_ORDER, WIDTH, write_or_check
+from generate_operators import TYPE_ORDER, write_or_check
 from operator_history import RENAMED, names
 from operator_kernels import (
     OLDEST_OPSET,
@@ -129,20 +129,6 @@ def denials(versions: list[tuple[Schema, int, Support]]) -> Iterator[tuple[str, 
             yield (pattern or "{}(*_, **_)").format(schema.name), rest
 
 
-def clause(keyword: str, items: Iterable[str], rest: str = "") -> list[str]:
-    indent = " " * 8
-    # A pattern stays on one line.
-    text = ", ".join(item.replace(" ", "\0") for item in items)
-    lines = textwrap.wrap(text, WIDTH, initial_indent=f"  {keyword:6}", subsequent_indent=indent)
-    condition, _, reason = rest.partition(" else ")
-    if rest:
-        lines += textwrap.wrap(
-            condition, WIDTH, initial_indent=indent, subsequent_indent=indent + "  "
-        )
-        lines.append(f"{indent}else {reason}")
-    return [line.replace("\0", " ") for line in lines]
-
-
 def target(provider: Provider, kernels: dict[str, list[Kernel]]) -> str:
     allowed: list[str] = []
     denied: dict[str, list[str]] = defaultdict(list)
@@ -164,11 +150,11 @@ def target(provider: Provider, kernels: dict[str, list[Kernel]]) -> str:
         f'target "ort-{provider.name}" {{',
         f"  opsets {list(range(OLDEST_OPSET, NEWEST_OPSET + 1))}",
         "",
-        *clause("allow", allowed),
+        f"allow {', '.join(allowed)}",
         "",
-        textwrap.indent((TABLES / f"{provider.name}.clauses").read_text(encoding="utf-8"), "  "),
+        (TABLES / f"{provider.name}.clauses").read_text(encoding="utf-8"),
         "  # The versions and types that have no kernel.",
-        *(line for rest, patterns in denied.items() for line in clause("deny", patterns, rest)),
+        *(f"deny {', '.join(patterns)} {rest}" for rest, patterns in denied.items()),
         "}",
     ]
     return "\n".join(lines) + "\n"

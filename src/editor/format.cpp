@@ -12,6 +12,13 @@ using syntax::Kind;
 using syntax::Ref;
 using syntax::Token;
 
+// Such alternatives are too long to be read side by side.
+bool has_alternative_with_clauses(Ref node) {
+  bool is_found = false;
+  for (const Ref part : node) is_found |= part.is(Kind::group) && part.find(Kind::guarded);
+  return is_found && node.is(Kind::alternatives);
+}
+
 class Formatter {
  public:
   explicit Formatter(const syntax::Tree& tree) : tokens_(syntax::tokenize(tree.text)) {
@@ -143,7 +150,8 @@ class Formatter {
   void write(Ref node, Surroundings around, bool has_group) {
     const bool is_together = node.is(Kind::conditional) || node.is(Kind::branch) ||
                              node.is(Kind::while_loop) || node.is(Kind::for_loop) ||
-                             node.is(Kind::guarded) || node.is(Kind::stage);
+                             node.is(Kind::guarded) || node.is(Kind::stage) ||
+                             has_alternative_with_clauses(node);
     if (has_group) layout_.open(is_together ? Group::together : Group::filled);
     // Each branch of a value that does not fit has a line, and its braces open only if they must.
     const bool has_branches = has_group && node.is(Kind::conditional);
