@@ -44,11 +44,11 @@ TEST_CASE("runs, negative clauses and patterns that use themselves") {
   const Model model = model_of(step("Exp(x) -> a") + step("Neg(a) -> b") + step("Neg(b) -> c") +
                                step("Abs(x) -> d") + step("Sum(c, d) -> y"));
   CHECK(nearest(model, "Sum(*Neg(xs)) let x = xs[0]") == "[Neg(xs)] expected Neg, found Abs `nd`");
-  CHECK(nearest(model, "Sum(x, _) where x is not -_ else 'no signs'") ==
+  CHECK(nearest(model, "exact Sum(x, _) where x is not -_ else 'no signs'") ==
         "[x is not -_] no signs (`x is not -_` is false, since Neg `nc` matches)");
-  CHECK(nearest(model, "Sum(x, _) where x is Relu(_) else 'only Relu'") ==
+  CHECK(nearest(model, "exact Sum(x, _) where x is Relu(_) else 'only Relu'") ==
         "[Relu(_)] only Relu (expected Relu, found Neg `nc`)");
-  CHECK(nearest(model, "Sum(signs(x), _)", "pattern signs(x) = -signs(x) | Relu(x)")
+  CHECK(nearest(model, "exact Sum(signs(x), _)", "pattern signs(x) = -signs(x) | Relu(x)")
             .ends_with("found Exp `na`"));
   CHECK(nearest(model, "Abs(x), *(ys @ Relu(x)) where len(ys) > 0 rewrite x, ys") ==
         "[len(ys) > 0] `len(ys) > 0` is false: `len(ys)` is 0");

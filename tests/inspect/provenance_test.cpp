@@ -128,7 +128,7 @@ TEST_CASE("an inlined node traces to the node that it copies, and to the call") 
 TEST_CASE("a converted node traces to the input") {
   Model model = model_of(step("Softmax(x) -> y", int_attribute("axis", 0)), 11);
   const Provenance provenance = record(model, pack_of(""), 13);
-  CHECK(only(provenance, "y").pass_name() == "opset");
+  CHECK(only(provenance, "y").pass_name().starts_with("std.convert.raise_softmax"));
   CHECK(only(provenance, "ny").action() != Record::none);
   for (const Record& each : provenance.records()) {
     if (each.name() != "x") CHECK(origins(each) == Names{"ny"});
