@@ -40,6 +40,16 @@ test(
   timeout: 600,
 )
 
+test(
+  'verify',
+  find_program('python3'),
+  args: ['-m', 'unittest', 'discover', '--start-directory', meson.current_source_dir() / 'cli', '--pattern', 'verify_*.py'],
+  env: programs,
+  depends: graft_command,
+  suite: 'long',
+  timeout: 900,
+)
+
 if get_option('python')
   programs.set('PYTHONPATH', meson.project_build_root() / 'src/python', meson.current_source_dir() / 'cli')
   test(

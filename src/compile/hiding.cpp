@@ -11,7 +11,6 @@
 namespace graft::compile {
 namespace {
 
-
 // These keep the search linear in the number of rules.
 constexpr std::size_t most_rivals = 128;
 constexpr int most_steps = 200;

@@ -201,9 +201,11 @@ bool run_node(Context& context, NodeId node, Scope& scope) {
   constexpr std::uint64_t arithmetic_per_step = 64;
   const bool is_computed = compute_tensors(context, call, &scope, {results.data(), results.size()});
   const std::uint64_t taken = std::exchange(context.steps, steps) - steps + call.inputs.size();
-  if (!is_computed || !BoundedComputation(context, nullptr, 0).spend(taken * arithmetic_per_step)) return false;
+  if (!is_computed || !BoundedComputation(context, nullptr, 0).spend(taken * arithmetic_per_step))
+    return false;
   for (std::uint32_t i = 0; i < results.size(); ++i) {
-    if (!BoundedComputation(context, nullptr, 0).spend(results[i].byte_size() + results[i].items().size()))
+    if (!BoundedComputation(context, nullptr, 0)
+             .spend(results[i].byte_size() + results[i].items().size()))
       return false;
     scope.values[index_of(graph.result(node, i))] = std::move(results[i]);
   }

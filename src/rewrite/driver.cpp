@@ -232,7 +232,8 @@ class Driver final : MatchHandler {
       if (options_.measures ? fire_measured(index, node) : fire(index, node)) return true;
       context_.roll_back();
       for (const ValueId value : context_.watched) worklist.watch(value, node);
-      if (matcher_.searched_users() || context_.reads_beyond_pattern) worklist.watch_everything(node);
+      if (matcher_.searched_users() || context_.reads_beyond_pattern)
+        worklist.watch_everything(node);
     }
     if (context_.memo.downward_calls() != downward_calls) refused_by_memo_.push_back(node);
     return false;

@@ -8,7 +8,8 @@
 namespace graft::sema {
 
 Slice RuleBuilder::rewrites(Ref syntax, ExpressionCompiler& expressions, const Ids& roots) {
-  if (std::any_of(roots.begin(), roots.end(), [&](PatternId root) { return graph_[root].kind == PatternKind::star; })) {
+  if (std::any_of(roots.begin(), roots.end(),
+                  [&](PatternId root) { return graph_[root].kind == PatternKind::star; })) {
     const ExprId values = sibling_values(syntax, expressions, roots);
     return {add(draft_.indices, values), 1};
   }
@@ -82,7 +83,8 @@ ExprId RuleBuilder::sibling_values(Ref syntax, ExpressionCompiler& expressions, 
   std::vector<CallArgument> values;
   for (const Ref value : syntax) {
     values.push_back(expressions.item(value));
-    const bool is_run = values.size() <= roots.size() && graph_[roots[values.size() - 1]].kind == PatternKind::star;
+    const bool is_run =
+        values.size() <= roots.size() && graph_[roots[values.size() - 1]].kind == PatternKind::star;
     if (is_run && syntax.size() == roots.size()) values.back().kind = CallArgument::Kind::spread;
   }
   return expressions.add_list(values, syntax.range());

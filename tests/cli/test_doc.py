@@ -43,7 +43,9 @@ class Doc(CommandTest):
         self.assertIn("In std.cleanup.transposes.", self.doc("merge_transposes"))
 
     def test_the_reference_of_a_pack(self):
-        self.assertRegex(self.doc(self.write("my.rule", PACK)), r"Rules of mine.\n\n@cached(.|\n)*rule cancel\n")
+        self.assertRegex(
+            self.doc(self.write("my.rule", PACK)), r"Rules of mine.\n\n@cached(.|\n)*rule cancel\n"
+        )
         self.assertIn("\nrule merge_transposes\n", self.doc("std.cleanup"))
 
     def test_another_dialect(self):

@@ -59,12 +59,16 @@ class Server(CommandTest):
     def open(self, text, name="my é.rule"):
         self.document = {"uri": (self.folder / name).as_uri()}
         self.cursor = position(text) if "¦" in text else None
-        self.tell("textDocument/didOpen", textDocument=self.document | {"text": text.replace("¦", "")})
+        self.tell(
+            "textDocument/didOpen", textDocument=self.document | {"text": text.replace("¦", "")}
+        )
         self.about("documentSymbol")
         return self.diagnostics[Path(name).name]
 
     def about(self, method, **more):
-        return self.ask(f"textDocument/{method}", textDocument=self.document, position=self.cursor, **more)
+        return self.ask(
+            f"textDocument/{method}", textDocument=self.document, position=self.cursor, **more
+        )
 
     def words(self, text):
         self.open(text)
@@ -74,7 +78,9 @@ class Server(CommandTest):
         [error] = self.open('\r\nrule r { match Abs(x) where "😀" != "é" rewrite Rellu(x) }')
         self.assertEqual(start(error), (1, 48))
         self.assertIn("did you mean 'Relu'?", error["message"])
-        self.tell("textDocument/didChange", textDocument=self.document, contentChanges=[{"text": ""}])
+        self.tell(
+            "textDocument/didChange", textDocument=self.document, contentChanges=[{"text": ""}]
+        )
         self.about("documentSymbol")
         self.assertEqual(self.diagnostics["my é.rule"], [])
 
@@ -146,7 +152,9 @@ class Server(CommandTest):
         self.assertIsNone(self.about("formatting"))
 
     def test_lenses_verify_a_rule_and_run_a_test(self):
-        self.open('rule r { match Abs(x) rewrite x }\ntest "t" { given x: f32[2] input -x expect -x }')
+        self.open(
+            'rule r { match Abs(x) rewrite x }\ntest "t" { given x: f32[2] input -x expect -x }'
+        )
         rule, test = (lens["command"] for lens in self.about("codeLens"))
         self.assertIn("input", self.ask("workspace/executeCommand", **rule))
         self.assertEqual([start(error) for error in self.diagnostics["my é.rule"]], [(0, 5)])

@@ -1,19 +1,6 @@
-import json
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-
-from support import GRAFT, CommandTest
+from support import CommandTest
 
 PACKS = ("std.cleanup", "std.decompose", "std.fp16", "std.fuse", "std.ort", "std.quantize")
-
-
-UNREACHED = {
-    "unwrap_optional",  # The evaluator has no optional values.
-    "decompose_bernoulli",  # Its results are random.
-    "decompose_old_group_norm",  # No call builds the old meaning.
-    "decompose_sequence_map",  # It needs a body.
-    "decompose_basic",  # By default, `keep` lists all its operators.
-}
 
 
 class StandardPacks(CommandTest):
@@ -21,18 +8,3 @@ class StandardPacks(CommandTest):
         for pack in (*PACKS, "std.legalize"):
             with self.subTest(pack):
                 self.assertRegex(self.graft("test", pack).stdout, r"\n\d+ passed, 0 failed\n$")
-
-    def test_every_rule_holds(self):
-        def verdicts(pack):
-            return json.loads(
-                subprocess.run([GRAFT, "verify", "--json", pack], capture_output=True).stdout
-            )
-
-        with ThreadPoolExecutor(2) as pool:
-            found = [verdict for each in pool.map(verdicts, PACKS) for verdict in each]
-        self.assertGreater(len(found), 150)
-        for verdict in found:
-            with self.subTest(verdict["rule"]):
-                report = f"{verdict.get('reason')}\n{verdict.get('counterexample', '')}"
-                allowed = {"holds", "unreached"} if verdict["rule"] in UNREACHED else {"holds"}
-                self.assertIn(verdict["verdict"], allowed, report)

@@ -56,8 +56,9 @@ TEST_CASE("a job serves a host that is not ONNX") {
 
 TEST_CASE("an edit of the interface that fails changes nothing") {
   Model loaded = parse(chain());
-  CHECK(error_of([&] { loaded.edit_interface({.outputs = {"b"}, .names = {{"b", "x"}}}); }) ==
-        "--rename: `b` and `x` would both be called `x`");
+  CHECK(error_of([&] {
+          loaded.edit_interface({.outputs = {"b"}, .names = {{"b", "x"}}});
+        }) == "--rename: `b` and `x` would both be called `x`");
   CHECK(loaded.serialize() == chain());
 }
 
@@ -78,7 +79,8 @@ TEST_CASE("a model built in memory keeps its names through a cut") {
   std::vector<ValueId> outputs;
   for (const char* op : {"Sin", "Cos"}) {
     const ValueId x = graph.add_input(RegionId{0}, {ValueType::Kind::tensor, DType::f32});
-    outputs.push_back(graph.result(graph.add_node(RegionId{0}, graph.intern_op("", op), {&x, 1}, 1)));
+    outputs.push_back(
+        graph.result(graph.add_node(RegionId{0}, graph.intern_op("", op), {&x, 1}, 1)));
   }
   graph.set_outputs(RegionId{0}, outputs);
   built.edit_interface({.outputs = {"output_1"}, .names = {{"input_1", "x"}}});
@@ -88,8 +90,9 @@ TEST_CASE("a model built in memory keeps its names through a cut") {
 TEST_CASE("a name that an annotation has cannot change") {
   const Bytes annotation = field(14, field(1, "y"));
   Model loaded = parse(model(input("x") + node("Abs(x) -> y") + output("y") + annotation));
-  CHECK(error_of([&] { loaded.edit_interface({.names = {{"y", "z"}}}); })
-            .starts_with("the name `y` must stay"));
+  CHECK(error_of([&] {
+          loaded.edit_interface({.names = {{"y", "z"}}});
+        }).starts_with("the name `y` must stay"));
 }
 
 }  // namespace
