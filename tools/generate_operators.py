@@ -9,7 +9,6 @@ import json
 import re
 import subprocess
 import sys
-
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path

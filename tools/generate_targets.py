@@ -9,9 +9,8 @@ from __future__ import annotations
 import itertools
 import json
 import sys
-
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from generate_operators import TYPE_ORDER, write_or_check

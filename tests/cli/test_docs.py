@@ -39,7 +39,7 @@ class Transcripts(CommandTest):
         self.check(*miss)
         self.check(*counterexample, status=1)
 
-def test_the_tutorial(self):
+    def test_the_tutorial(self):
         page = ROOT / "docs/tutorial.md"
         wrong, right = examples(page)
         find, failure, *others = transcript(page)

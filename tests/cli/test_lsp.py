@@ -108,7 +108,7 @@ class Server(CommandTest):
 
     def test_hover(self):
         for text, shown in {
-            "# Is <b>wide</b>.\npattern p(x) = -x\nrule r { match ¦p(x) rewrite x }": "Is \\<b>wide",
+            "# Is <b>wide\npattern p(x) = -x\nrule r { match ¦p(x) rewrite x }": "Is \\<b>wide",
             "rule r { match Softmax(x, a¦xis=0) rewrite x }": "axis: int = -1",
             "fn f(x) = ran¦k(x)": "number of a tensor's dimensions",
             "fn f(op) = op in elementwise¦": "trait elementwise",

@@ -56,13 +56,7 @@ class Provenance:
 
 def compile(rules: Rules, name: bytes, text: str | None, /) -> CompiledPack: ...
 def apply(
-    model: Source,
-    rules: Rules,
-    keywords: dict[str, Any],
-    keeps_provenance: bool,
-    feeds: list[Any],
-    runtime: object,
-    /,
+    model: Source, rules: Rules, keywords: dict[str, Any], keeps_provenance: bool, feeds: list[Any], runtime: object, /
 ) -> tuple[bytes | None, dict[str, int], bool, str, Provenance | None, str]: ...
 def find(
     pattern: str, model: Source, rules: Rules, limit: int | None, wants_dot: bool, /

@@ -99,7 +99,7 @@ def needs_tokens(graph: onnx.GraphProto) -> bool:
 def options_of(run: str, seed: int, model: onnx.ModelProto) -> list[str]:
     if run == "std.ort" and seed % 3:
         return ["-r", run, "--target", "ort-cpu"]
-if run != CONVERTED:
+    if run != CONVERTED:
         return ["-r", "std.decompose" if run == UNDONE else run]
     newer = range(model.opset_import[0].version, 25)
     if seed % 4 == 3:
