@@ -221,7 +221,7 @@ def write_or_check(description: str | None, files: dict[str, str]) -> int:
     parser.add_argument("--check", action="store_true", help="only say if a file is out of date")
     check = parser.parse_args().check
     root = Path(__file__).resolve().parent.parent
-    folder, formatter = root / "stdlib_rules", [root / "build/graft", "fmt", "-"]
+    folder, formatter = root / "stdlib_rules", [str(root / "build/graft"), "fmt", "-"]
     for name, draft in files.items():
         text = subprocess.check_output(formatter, input=draft, encoding="utf-8")
         if not check:

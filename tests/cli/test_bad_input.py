@@ -245,6 +245,8 @@ class Limits(CommandTest):
             if shift := re.search(r"\{(\d+)\} << (\d+)", value):
                 unit = {"10": "KiB", "20": "MiB", "30": "GiB"}.get(shift[2])
                 words = f"{shift[1]} {unit}" if unit else f"2^{shift[2]}"
+            elif value.endswith(" * source_bytes"):
+                words = f"{int(value.split()[0]) * 8} MiB"
             else:
                 words = f"{int(value.replace(chr(39), '')):,}"
             self.assertRegex(page, rf"(?<![\d,]){re.escape(words)}(?!,?\d)", name)
