@@ -15,6 +15,7 @@ namespace graft::editor {
 struct Place {
   std::string file;
   std::uint32_t begin = 0, end = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the 0 of a comparison for a pointer.
   auto operator<=>(const Place&) const = default;
 };
 

@@ -15,6 +15,7 @@ struct Choice {
   std::uint64_t key;
   std::uint32_t number;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the 0 of a comparison for a pointer.
   friend auto operator<=>(const Choice&, const Choice&) = default;
 };
 /// Sorted by key.

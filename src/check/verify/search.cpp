@@ -143,19 +143,21 @@ class Search {
         options_.progress(verdict_.instances);
       for (const PatternId id : alternatives) taken_.insert(place_of(id));
     }
-    if (finding.kind == silent && !silent_) silent_ = std::move(candidate.instance);
     if (finding.kind == unchecked && obstacle_.empty()) obstacle_ = finding.text;
-    if (finding.kind == broken && !broken_) broken_ = std::move(candidate);
-    if (finding.kind == same) {
+    if (finding.kind == silent && !silent_) {
+      silent_ = std::move(candidate.instance);
+    } else if (finding.kind == broken && !broken_) {
+      broken_ = std::move(candidate);
+    } else if (finding.kind == same) {
       if (fired_.size() < most_kept) fired_.emplace_back();
       fired_[fired_.size() < most_kept ? fired_.size() - 1
                                        : most_kept - 1 - random_.below(most_kept / 2)] =
           std::move(candidate);
+    } else if (finding.kind == wrong) {
+      // Another rule of the pack may hide this one, and then a test would not fail.
+      is_confirmed_ = judge_.fails_in_pack(candidate.instance);
+      if (is_confirmed_ || !wrong_) wrong_ = std::move(candidate);
     }
-    if (finding.kind != wrong) return;
-    // Another rule of the pack may hide this one, and then a test would not fail.
-    is_confirmed_ = judge_.fails_in_pack(candidate.instance);
-    if (is_confirmed_ || !wrong_) wrong_ = std::move(candidate);
   }
 
   // Lowers one choice at a time while that helps, and then tries changes to the graph itself.
