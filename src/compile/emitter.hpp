@@ -82,7 +82,7 @@ class Emitter {
     std::uint32_t routine;
     std::vector<bool> comes_in, goes_out;
     bool is_shared, is_negated;
-    auto operator<=>(const RoutineUse&) const = default;
+    auto operator<=>(const RoutineUse&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   // emitter.cpp: values, variables and lists.

@@ -162,6 +162,7 @@ std::vector<Diagnostic> check_rewrites(std::span<const Pack> packs, Host& before
   bisection.require_same(after, run.rewrites, caveats.leeway);
   for (std::string& sentence : caveats.sentences()) lines.push_back(std::move(sentence));
   std::vector<Diagnostic> notes;
+  notes.reserve(lines.size());
   for (std::string& line : lines) notes.push_back({Diagnostic::Severity::note, std::move(line)});
   return notes;
 }

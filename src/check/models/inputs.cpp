@@ -115,6 +115,7 @@ std::vector<Tensor> model_inputs(const Host& model, const Feed& feed, int guess)
   std::vector<Tensor> tensors(inputs.size());
   std::map<std::uint32_t, std::int64_t> sizes;
   std::vector<std::string> names;
+  names.reserve(inputs.size());
   for (const ValueId input : inputs) names.push_back(model.value_name(input));
   for (const auto& [name, tensor] : feed) {
     const std::size_t i = std::find(names.begin(), names.end(), name) - names.begin();

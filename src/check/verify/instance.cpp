@@ -147,6 +147,7 @@ std::unique_ptr<Host> Instance::build(const Pack& pack, const HostFactory& make_
   }
   const auto ids_of = [&](const std::vector<std::size_t>& places) {
     std::vector<ValueId> found;
+    found.reserve(places.size());
     for (const std::size_t place : places)
       found.push_back(place == absent ? ValueId::none : ids[place]);
     return found;
