@@ -159,7 +159,9 @@ RunOptions Job::options_for(const Host& host) const {
   RunOptions full = options;
   if (target) full.target = &*target;
   full.measures |= wants_statistics;
-  if (!only.empty() || !excluded.empty()) full.may_touch = select_nodes(host, only, excluded);
+  if (only.empty() && excluded.empty()) return full;
+  full.may_touch = [own = options.may_touch, selected = select_nodes(host, only, excluded)](
+                       NodeId node) { return selected(node) && (!own || own(node)); };
   return full;
 }
 

@@ -7,6 +7,7 @@
 #include "interp/invoke.hpp"
 #include "interp/materialize.hpp"
 #include "interp/promotion.hpp"
+#include "program/traits.hpp"
 
 namespace graft {
 namespace {
@@ -48,8 +49,11 @@ Value as_mask(Value number, DType type) {
 }
 
 Value tensor_arithmetic(Context& context, BinaryOp op, Value a, Value b) {
-  // The host's own types are not promoted.
-  if (context.element_type(a).is(Kind::host_type) || context.element_type(b).is(Kind::host_type)) {
+  // The host's own types are not promoted, and nor is what the operator promotes itself.
+  const std::uint32_t lowered = context.operators.lowering(primitive_for(op, DType::unknown)).op;
+  if (context.element_type(a).is(Kind::host_type) || context.element_type(b).is(Kind::host_type) ||
+      (lowered != no_index &&
+       has_trait(context.program, context.program.operators[lowered], "promoting"))) {
     return emit(context, primitive_for(op, DType::unknown), {a, b});
   }
   // What stands for plain numbers follows Python, as they would.

@@ -3,6 +3,7 @@
 #include "interp/convert.hpp"
 #include "interp/interpreter.hpp"
 #include "interp/materialize.hpp"
+#include "program/traits.hpp"
 
 namespace graft {
 namespace {
@@ -52,6 +53,12 @@ Value coerce(Context& context, const Invocation& call, std::size_t position) {
   const Value input = call.inputs[position];
   const Placement* placement = placement_at(*call.op, position);
   if (placement == nullptr) return to_tensor(context, input);
+  if (has_trait(context.program, *call.op->declaration, "promoting")) {
+    const Category kind = input.is_list() && input.items().empty() ? Category::integer
+                                                                   : plain_category(context, input);
+    return to_tensor(context, input,
+                     kind == Category::floating ? DType::f64 : weak_dtype(context, kind));
+  }
   const bool takes_tensors = (placement->types & tensor_types) != 0;
   const bool takes_sequences = (placement->types & sequence_types) != 0;
   const bool is_sequence = input.noted_dtype() != DType::unknown;

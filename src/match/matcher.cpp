@@ -306,7 +306,9 @@ bool Matcher::commute(const Instruction& in) {
   const Value second = read_input(context_, node, 1, false);
   if (!bind(in.a, first) || !bind(in.a + 1, second)) return false;
   const Form form = form_of(context_, node);
-  if (form && form->commutative && !first.same_bits(second)) push_choice(0);
+  // A third input may belong to one of the two, as a factor for the second does.
+  if (form && form->commutative && graph_[node].operand_count == 2 && !first.same_bits(second))
+    push_choice(0);
   return true;
 }
 

@@ -212,7 +212,8 @@ void define_arguments(py::module_& module) {
 Argument to_argument(py::handle object) { return from_python(object, Call::current()); }
 
 ExternFunction extern_function(py::object callable) {
-  return [function = share(std::move(callable))](std::span<const Argument> arguments) {
+  return [function = share(std::move(callable))](Host& host, std::span<const Argument> arguments) {
+    Call::current().host = &host;
     return in_python<std::runtime_error>([&](const Call& call) {
       py::list given;
       for (const Argument& argument : arguments) given.append(to_python(argument, call));

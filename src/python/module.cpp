@@ -7,100 +7,17 @@
 #include "driver/options.hpp"
 #include "driver/show.hpp"
 #include "explain/lookup.hpp"
+#include "program/program.hpp"
 #include "python/call.hpp"
+#include "python/checks.hpp"
 #include "python/externs.hpp"
 #include "python/keywords.hpp"
+#include "python/subject.hpp"
 
 namespace graft::python {
 namespace {
 
 using Record = Provenance::Record;
-using Names = std::vector<std::string>;
-
-/// With what a pattern needs to see its definitions.
-struct CompiledPack {
-  Pack pack;
-  SourceFile source;  // without a text if it was loaded by name
-  bool is_text;
-  PackOptions options;
-};
-
-/// What `graft._host.Rules` holds.
-struct Rules {
-  explicit Rules(py::handle given) {
-    arguments.folders = given.attr("search_path").cast<Names>();
-    arguments.definitions = given.attr("definitions").cast<Names>();
-    for (const auto item : given.attr("externs").cast<py::dict>()) {
-      externs[item.first.cast<std::string>()] =
-          extern_function(py::reinterpret_borrow<py::object>(item.second));
-    }
-    for (const py::handle item : given.attr("packs")) {
-      const bool is_compiled = py::isinstance<CompiledPack>(item);
-      compiled.push_back(is_compiled ? &item.cast<const CompiledPack&>() : nullptr);
-      if (!is_compiled) arguments.names.push_back(item.cast<std::string>());
-    }
-  }
-
-  PackOptions options() const {
-    PackOptions made = arguments.options();
-    made.externs = externs;
-    return made;
-  }
-
-  /// Gives the job its packs and its target.
-  void load_into(onnx::Job& job, std::vector<Diagnostic>& warnings) const {
-    job.load_target(options());
-    PackSelection selection = arguments;
-    selection.companions = job.legalizers;
-    const std::vector<Pack> named = selection.load(onnx::dialect(), options(), warnings);
-    if (named.size() < arguments.names.size()) throw Error(std::move(warnings));
-    auto next = named.begin();
-    for (const CompiledPack* own : compiled)
-      job.packs.push_back(own != nullptr ? own->pack : *next++);
-    // A check of values takes the operators' declarations from a pack.
-    if (job.packs.empty()) job.packs = {Pack::compile(onnx::dialect(), {"no rules", ""})};
-  }
-
-  Query query(std::string_view pattern) const {
-    PackSelection all = arguments;
-    PackOptions merged = options();
-    std::vector<SourceFile> texts;
-    for (const CompiledPack* own : compiled) {
-      if (own == nullptr) continue;
-      own->is_text ? texts.push_back(own->source) : all.names.push_back(own->source.name);
-      const PackOptions& more = own->options;
-      merged.params.insert(more.params.begin(), more.params.end());
-      merged.externs.insert(more.externs.begin(), more.externs.end());
-      merged.search_path.insert(merged.search_path.end(), more.search_path.begin(),
-                                more.search_path.end());
-    }
-    return all.query(onnx::dialect(), pattern, std::move(merged), texts);
-  }
-
-  PackSelection arguments;
-  std::map<std::string, ExternFunction, std::less<>> externs;
-  std::vector<const CompiledPack*> compiled;  // null for each that is named
-};
-
-/// What `graft._host.Source` holds: a path, or a serialized model.
-class ModelSource {
- public:
-  explicit ModelSource(py::handle given) : path(given.attr("path").cast<std::string>()) {
-    if (py::object data = given.attr("data"); !data.is_none()) {
-      bytes_ = py::reinterpret_borrow<py::bytes>(data);
-      owner_ = share(std::move(data));
-    }
-  }
-  onnx::Model load() const {
-    return owner_ ? onnx::Model::parse(bytes_, owner_) : onnx::Model::load(path);
-  }
-
-  const std::string path;
-
- private:
-  std::string_view bytes_;
-  std::shared_ptr<py::object> owner_;
-};
 
 void print_to_stderr(std::string_view line) {
   const py::gil_scoped_acquire held;
@@ -118,8 +35,8 @@ CompiledPack compile(py::handle given, const std::string& name,
   return call.run([&] {
     const PackOptions options = rules.options();
     const SourceFile source{name, text.value_or("")};
-    const Pack pack = text ? Pack::compile(onnx::dialect(), source, options)
-                           : Pack::load(onnx::dialect(), name, options);
+    const Pack pack = text ? Pack::compile(rules.dialect, source, options)
+                           : Pack::load(rules.dialect, name, options);
     require_params(options, {&pack, 1});
     return CompiledPack{pack, source, text.has_value(), options};
   });
@@ -128,9 +45,9 @@ CompiledPack compile(py::handle given, const std::string& name,
 py::tuple apply_packs(py::handle model_source, py::handle given, const py::dict& keywords,
                       bool keeps_provenance, const py::list& feeds, const py::object& runtime) {
   Call call;
-  const ModelSource source(model_source);
   const Rules rules(given);
-  onnx::Job job;
+  Subject subject(model_source);
+  Job& job = subject.job();
   set_keywords(job.option_table(Job::Purpose::apply), keywords);
   job.wants_provenance = keeps_provenance;
   job.options.cancel = call.cancel();
@@ -142,38 +59,38 @@ py::tuple apply_packs(py::handle model_source, py::handle given, const py::dict&
     warnings.insert(warnings.end(), more.begin(), more.end());
   };
   std::optional<Provenance> provenance;
-  std::string serialized;
+  std::optional<std::string> serialized;
   const RunResult result = call.run([&] {
-    job.check_outputs(source.path);
-    rules.load_into(job, warnings);
+    subject.load_packs(rules, warnings);
     job.end_phase("compile");
-    onnx::Model model = source.load();
-    call.host = &model;
-    RunResult total = job.run(model);
+    RunResult total = job.run(subject.open());
     check_cancel(call.cancel());
-    serialized = job.save(model);
+    serialized = subject.save();
     if (keeps_provenance) provenance = job.recorder()->provenance();
     return total;
   });
   py::dict firings;
   for (const RunResult::Firings& fired : result.firings) firings[to_str(fired.rule)] = fired.count;
-  return py::make_tuple(job.output ? py::object(py::none()) : py::bytes(serialized), firings,
+  return py::make_tuple(serialized ? py::object(py::bytes(*serialized)) : py::none(), firings,
                         result.stop == RunResult::Stop::nothing_fires, json_or_nothing(warnings),
                         provenance, job.wants_statistics ? to_json(job.statistics()) : "");
 }
 
-std::string find_matches(const std::string& pattern, py::handle model_source, py::handle given,
-                         std::optional<std::size_t> limit, bool wants_dot) {
+// The matches as JSON, and a picture of the first `drawn` of them.
+std::pair<std::string, std::string> find_matches(const std::string& pattern,
+                                                 py::handle model_source, py::handle given,
+                                                 std::optional<std::size_t> limit,
+                                                 std::optional<std::size_t> drawn) {
   Call call;
-  const ModelSource source(model_source);
   const Rules rules(given);
+  Subject subject(model_source);
   return call.run([&] {
     const Query query = rules.query(pattern);
-    onnx::Model model = source.load();
-    call.host = &model;
-    const Matches matches =
-        find(query, model, {limit.value_or(FindOptions().limit), call.cancel()});
-    return wants_dot ? to_dot(matches, model) : to_json(matches, model);
+    Host& host = subject.open();
+    Matches matches = find(query, host, {limit.value_or(FindOptions().limit), call.cancel()});
+    std::string json = to_json(matches, host);
+    matches.found.resize(std::min(matches.found.size(), drawn.value_or(FindOptions().limit)));
+    return std::pair(std::move(json), to_dot(matches, host));
   });
 }
 
@@ -182,30 +99,33 @@ std::pair<std::string, std::string> explain_rule(const std::string& rule, py::ha
                                                  const std::optional<std::string>& at,
                                                  std::size_t limit) {
   Call call;
-  const ModelSource source(model_source);
   const Rules rules(given);
-  onnx::Job job;
+  Subject subject(model_source);
+  Job& job = subject.job();
   set_keywords(job.option_table(Job::Purpose::explain), keywords);
   job.options.cancel = call.cancel();
   return call.run([&] {
     std::vector<Diagnostic> warnings;
-    rules.load_into(job, warnings);
-    onnx::Model model = source.load();
-    call.host = &model;
-    const Explanation explanation = job.explain(rule, model, {.at = at, .limit = limit});
+    subject.load_packs(rules, warnings);
+    const Explanation explanation = job.explain(rule, subject.open(), {.at = at, .limit = limit});
     return std::pair(to_json(explanation), render(explanation));
   });
 }
 
 std::string show_model(py::handle model_source, const py::dict& keywords) {
   Call call;
-  const ModelSource source(model_source);
+  Subject subject(model_source);
   View view;
   set_keywords(view.option_table(), keywords);
-  return call.run([&] {
-    onnx::Model model = source.load();
-    return show(onnx::dialect(), model, view);
-  });
+  return call.run([&] { return show(subject.dialect(), subject.open(), view); });
+}
+
+// All that decides what the pack does, or None if an extern function takes part.
+py::object identity_of(const CompiledPack& own) {
+  if (!own.options.externs.empty()) return py::none();
+  const Program& program = own.pack.program();
+  const py::bytes text(program.text.data(), program.text.size());
+  return py::make_tuple(text, own.options.params);
 }
 
 std::string bytes_of(const py::str& name) {
@@ -278,6 +198,7 @@ void define_module(py::module_& module) {
   py::class_<CompiledPack>(module, "CompiledPack")
       .def_property_readonly("name",
                              [](const CompiledPack& own) { return to_str(own.pack.name()); })
+      .def_property_readonly("identity", identity_of)
       .def_property_readonly("rule_names",
                              [](const CompiledPack& own) { return own.pack.rule_names(); })
       .def_property_readonly(
@@ -285,6 +206,11 @@ void define_module(py::module_& module) {
   define_arguments(module);
   define_record(module);
   define_provenance(module);
+  const py::class_<Dialect> dialect(module, "CompiledDialect");
+  module.def("compile_dialect", [](const std::string& name, const std::string& text) {
+    return Call().run([&] { return Dialect({name, text}, onnx::dialect()); });
+  });
+  define_checks(module);
   module.def("compile", compile);
   module.def("apply", apply_packs);
   module.def("find", find_matches);

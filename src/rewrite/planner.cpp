@@ -1,6 +1,7 @@
 #include "rewrite/planner.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include <graft/target.hpp>
 #include "interp/convert.hpp"
@@ -234,16 +235,23 @@ std::optional<Objection> Planner::settle_targets() {
       replacement.to = plan_.replacement_of(replacement.to);
     }
   }
-  pending_.clear();  // the values that already stand for an output
+  // For each target, a value that it already stands for: an output, if there is one.
+  std::unordered_map<ValueId, ValueId> taken;
+  const auto is_output = [this](ValueId value) { return graph_[value].output_count > 0; };
+  const auto must_differ = [&](ValueId a, ValueId b) {
+    return (is_output(a) && is_output(b)) || !context_.host.can_replace(a, b) ||
+           !context_.host.can_replace(b, a);
+  };
   for (Replacement& replacement : plan_.replacements) {
-    const bool is_output = graph_[replacement.from].output_count > 0;
-    const bool is_taken =
-        is_output && std::find(pending_.begin(), pending_.end(), replacement.to) != pending_.end();
+    const auto earlier = taken.find(replacement.to);
+    const bool is_taken = earlier != taken.end() && must_differ(earlier->second, replacement.from);
     if (is_taken || !context_.host.can_replace(replacement.from, replacement.to)) {
       const Scoped computes(context_.computes, false);
       replacement.to = emit(context_, Primitive::identity, {Value::of(replacement.to)}).id();
     }
-    if (is_output) pending_.push_back(replacement.to);
+    if (&replacement == &plan_.replacements.back()) break;
+    ValueId& held = taken.try_emplace(replacement.to, replacement.from).first->second;
+    if (is_output(replacement.from)) held = replacement.from;
   }
   return std::nullopt;
 }

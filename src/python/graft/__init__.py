@@ -4,9 +4,11 @@
     graft.apply("big.onnx", output="out.onnx")
     for match in graft.find("Softmax(x)", model): ...
 
-A model is a ModelProto, its bytes or a path. Every call releases the GIL while it works.
+A model is a ModelProto, its bytes, a path, or a `Host` over an IR of your own. `graft.fx` is such a
+host for torch.fx. Every call releases the GIL while it works.
 """
 
+import importlib
 import json
 import os
 import warnings
@@ -23,23 +25,31 @@ from graft._reports import (
     Explanation,
     Location,
     Match,
+    Matches,
     Miss,
     Note,
+    Outcome,
     Reason,
     RuleWarning,
+    Verdict,
 )
+from graft.host import Dialect, Host
 
 __all__ = [
     "DType",
     "Diagnostic",
+    "Dialect",
     "Dim",
     "Error",
     "Explanation",
+    "Host",
     "Location",
     "Match",
+    "Matches",
     "Miss",
     "Note",
     "Operator",
+    "Outcome",
     "Pack",
     "Provenance",
     "Reason",
@@ -48,12 +58,16 @@ __all__ = [
     "RuleWarning",
     "Tensor",
     "Value",
+    "Verdict",
     "apply",
+    "check_host",
     "draw",
     "explain",
     "find",
     "run",
     "show",
+    "test",
+    "verify",
 ]
 __version__ = _native.version
 
@@ -69,13 +83,15 @@ class _Message(Protocol):
 _M = TypeVar("_M", bound=_Message)
 _Path = str | os.PathLike[str]
 _Bytes = bytes | bytearray | memoryview
-_Model = _Message | _Bytes | _Path
+_H = TypeVar("_H", bound=Host)
+_Model = _Message | _Bytes | _Path | Host
 
 
 class _PackOptions(TypedDict, total=False):
     params: Mapping[str, Any]
     externs: Mapping[str, Callable[..., Any]]
     search_path: _Path | Iterable[_Path]
+    dialect: Dialect | None
 
 
 _Names = str | Iterable[str]
@@ -198,6 +214,7 @@ def _rules(
     params: Mapping[str, Any] | None = None,
     externs: Mapping[str, Callable[..., Any]] | None = None,
     search_path: _Path | Iterable[_Path] = (),
+    dialect: Dialect | None = None,
     **others: object,
 ) -> _host.Rules:
     if others:
@@ -210,17 +227,28 @@ def _rules(
         [os.fsencode(folder) for folder in _several(search_path)],
         [f"{name}={_literal(value)}" for name, value in (params or {}).items()],
         dict(externs or {}),
+        dialect,
     )
 
 
-def _split(packs: _Packs, options: Mapping[str, Any]) -> tuple[_host.Rules, dict[str, Any]]:
+def _split(
+    model: _Model, packs: _Packs, options: Mapping[str, Any]
+) -> tuple[_host.Rules, dict[str, Any]]:
     """The packs with their options, and the options of the job."""
     job = dict(options)
     own = {name: job.pop(name) for name in _PackOptions.__annotations__ if name in job}
-    return _rules(packs, **own), job
+    return _rules_for(model, packs, own), job
+
+
+def _rules_for(model: _Model, packs: _Packs, options: Mapping[str, Any]) -> _host.Rules:
+    if "dialect" in options:
+        raise TypeError("the model decides the dialect")
+    return _rules(packs, **options, dialect=model.dialect if isinstance(model, Host) else None)
 
 
 def _source(model: _Model) -> _host.Source:
+    if isinstance(model, Host):
+        return _host.Source(host=model)
     if isinstance(model, str | os.PathLike):
         return _host.Source(path=os.fsencode(model))
     if isinstance(model, bytes | bytearray | memoryview):
@@ -260,8 +288,9 @@ def run(
     **options: Unpack[_RunOptions],
 ) -> Result:
     """As `apply`, with counts and warnings. `provenance=True` keeps it in the result."""
-    packs, job = _split(rules, options)
-    job |= {"output": output, "provenance": None if isinstance(provenance, bool) else provenance}
+    packs, job = _split(model, rules, options)
+    files = {"output": output, "provenance": None if isinstance(provenance, bool) else provenance}
+    job |= {name: path for name, path in files.items() if path is not None}
     feeds, runtime = _several(job.get("feed") or ()), job.pop("runtime", None)
     job["feed"] = [feed for feed in feeds if not isinstance(feed, Mapping)]
     arrays = [feed for feed in feeds if isinstance(feed, Mapping)]
@@ -272,7 +301,12 @@ def run(
     rewritten = parse(data) if parse and data is not None else data
     diagnostics = _reports.diagnostics_from(found)
     return Result(
-        rewritten, firings, finished, diagnostics, history, json.loads(statistics or "null")
+        model if isinstance(model, Host) else rewritten,
+        firings,
+        finished,
+        diagnostics,
+        history,
+        json.loads(statistics or "null"),
     )
 
 
@@ -285,12 +319,14 @@ def apply(
     model: _Bytes | _Path, rules: _Packs = ..., **options: Unpack[_ApplyOptions]
 ) -> bytes: ...
 @overload
+def apply(model: _H, rules: _Packs, **options: Unpack[_ApplyOptions]) -> _H: ...
+@overload
 def apply(model: _M, rules: _Packs = ..., **options: Unpack[_ApplyOptions]) -> _M: ...
 def apply(model: _Model, rules: _Packs = _native.default_pack, **options: Any) -> Any:
     """Runs the packs in order.
 
     With `output`, it writes that file. Otherwise it returns a new ModelProto for a ModelProto, and
-    bytes for bytes or a path.
+    bytes for bytes or a path. A host is edited in place, and returned.
     """
     if options.get("provenance") is True:
         raise TypeError("apply takes a path for provenance; run(..., provenance=True) returns it")
@@ -306,11 +342,11 @@ def find(
     *,
     limit: int | None = None,
     **options: Unpack[_PackOptions],
-) -> list[Match]:
+) -> Matches:
     """Each node at which the pattern matches. It may use the definitions of `rules`."""
-    source, packs = _source(model), _rules(rules, **options)
-    found = _native.find(_text("pattern", pattern), source, packs, _counted("limit", limit), False)
-    return _reports.matches_from(found)
+    source, packs = _source(model), _rules_for(model, rules, options)
+    text, count = _text("pattern", pattern), _counted("limit", limit)
+    return _reports.matches_from(*_native.find(text, source, packs, count, Matches.DRAWN))
 
 
 def draw(
@@ -322,8 +358,8 @@ def draw(
     **options: Unpack[_PackOptions],
 ) -> str:
     """As `find`, as a picture for Graphviz."""
-    source, packs = _source(model), _rules(rules, **options)
-    return _native.find(_text("pattern", pattern), source, packs, _counted("limit", limit), True)
+    source, packs = _source(model), _rules_for(model, rules, options)
+    return _native.find(_text("pattern", pattern), source, packs, _counted("limit", limit), None)[1]
 
 
 def explain(
@@ -336,16 +372,44 @@ def explain(
     **options: Unpack[_ExplainOptions],
 ) -> Explanation:
     """Where one of the packs' rules fires, and its nearest misses."""
-    data, text = _native.explain(
+    reports = _native.explain(
         _text("rule", rule),
         _source(model),
-        *_split(rules, options),
+        *_split(model, rules, options),
         None if at is None else at.encode(errors="surrogateescape"),
         _counted("limit", limit) or 0,
     )
-    return _reports.explanation_from(data, text)
+    return _reports.explanation_from(*reports)
 
 
 def show(model: _Model, **options: Unpack[_ShowOptions]) -> str:
     """Inputs, outputs, opsets, operator counts and sizes; or else the nodes, listed or drawn."""
     return _native.show(_source(model), dict(options))
+
+
+def test(rules: _Packs, **options: Unpack[_PackOptions]) -> list[Outcome]:
+    """Runs the packs' tests. With `dialect`, its own `compute` and `define`s give the values."""
+    return [
+        Outcome(name, passed, _reports.diagnostics_from(found))
+        for name, passed, found in _native.test(_rules(rules, **options))
+    ]
+
+
+def verify(rules: _Packs, *, seed: int = 0, **options: Unpack[_PackOptions]) -> list[Verdict]:
+    """Looks for a counterexample to each of the packs' own rules."""
+    return [Verdict(*fields) for fields in _native.verify(_rules(rules, **options), seed)]
+
+
+def check_host(
+    make: Callable[[], Host], rules: Pack | _Path, **options: Unpack[_PackOptions]
+) -> list[str]:
+    """What is wrong with an adapter. `make` gives one over a new copy of a small program on which
+    the pack fires. After each rewrite, what it describes must be what the engine has."""
+    return _native.check_host(make, _rules_for(make(), rules, options))
+
+
+def __getattr__(name: str) -> Any:
+    """`graft.fx` imports PyTorch, so it waits until it is asked for."""
+    if name != "fx":
+        raise AttributeError(f"module 'graft' has no attribute {name!r}")
+    return importlib.import_module("graft.fx")

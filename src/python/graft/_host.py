@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from graft._native import CompiledPack
+    from graft.host import Dialect, Host
 
 
 class DType(str):
@@ -37,6 +38,7 @@ class Value:
 class Source(NamedTuple):
     path: bytes = b""
     data: bytes | None = None
+    host: "Host | None" = None
 
 
 class Rules(NamedTuple):
@@ -44,6 +46,7 @@ class Rules(NamedTuple):
     search_path: list[bytes]
     definitions: list[str]
     externs: dict[str, Callable[..., Any]]
+    dialect: "Dialect | None"
 
 
 def is_interruptible() -> bool:

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
@@ -6,7 +7,11 @@ from graft._host import DType, Rules, Source
 version: str
 default_pack: str
 
+class CompiledDialect: ...
+
 class CompiledPack:
+    @property
+    def identity(self) -> tuple[bytes, dict[str, str]] | None: ...
     @property
     def name(self) -> str: ...
     @property
@@ -56,11 +61,17 @@ class Provenance:
 
 def compile(rules: Rules, name: bytes, text: str | None, /) -> CompiledPack: ...
 def apply(
-    model: Source, rules: Rules, keywords: dict[str, Any], keeps_provenance: bool, feeds: list[Any], runtime: object, /
+    model: Source,
+    rules: Rules,
+    keywords: dict[str, Any],
+    keeps_provenance: bool,
+    feeds: list[Any],
+    runtime: object,
+    /,
 ) -> tuple[bytes | None, dict[str, int], bool, str, Provenance | None, str]: ...
 def find(
-    pattern: str, model: Source, rules: Rules, limit: int | None, wants_dot: bool, /
-) -> str: ...
+    pattern: str, model: Source, rules: Rules, limit: int | None, drawn: int | None, /
+) -> tuple[str, str]: ...
 def explain(
     rule: str,
     model: Source,
@@ -70,4 +81,8 @@ def explain(
     limit: int,
     /,
 ) -> tuple[str, str]: ...
+def compile_dialect(name: bytes, text: str, /) -> CompiledDialect: ...
+def test(rules: Rules, /) -> list[tuple[str, bool, str]]: ...
+def verify(rules: Rules, seed: int, /) -> list[tuple[str, str, int, str, str]]: ...
+def check_host(make: Callable[[], object], rules: Rules, /) -> list[str]: ...
 def show(model: Source, keywords: dict[str, Any], /) -> str: ...

@@ -1,8 +1,11 @@
 """Errors, matches and explanations, from the JSON that the library writes."""
 
+import html
 import json
 import re
-from dataclasses import dataclass
+import shutil
+import subprocess
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -59,6 +62,42 @@ class Match:
         return self.bindings[name]
 
 
+class Matches(list[Match]):
+    """A notebook shows the first few as a picture, if Graphviz is installed."""
+
+    DRAWN = 6
+    _dot = ""
+
+    def _repr_svg_(self) -> str | None:
+        if not self or not (dot := shutil.which("dot")):
+            return None
+        drawn = subprocess.run([dot, "-Tsvg"], input=self._dot.encode(), capture_output=True)
+        return drawn.stdout.decode() or None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one test."""
+
+    name: str
+    passed: bool
+    diagnostics: list[Diagnostic]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`verdict` is "holds", "wrong" or "unreached". Its `str` is what `graft verify` prints."""
+
+    rule: str
+    verdict: str
+    instances: int
+    counterexample: str
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
 @dataclass(frozen=True)
 class Use:
     """One use of a named pattern."""
@@ -102,6 +141,20 @@ class Explanation:
     def __str__(self) -> str:
         return self.text
 
+    def _repr_html_(self) -> str:
+        """The report, with the part of each line of the rule that is underlined also marked."""
+        lines = [html.escape(line) for line in self.text.split("\n")]
+        plain = self.text.split("\n")
+        for i, line in enumerate(plain[1:]):
+            if found := re.match(r" *\| *?(\^+)", line):
+                parts = (
+                    plain[i][: found.start(1)],
+                    plain[i][slice(*found.span(1))],
+                    plain[i][found.end(1) :],
+                )
+                lines[i] = "{}<mark>{}</mark>{}".format(*map(html.escape, parts))
+        return "<pre>" + "\n".join(lines) + "</pre>"
+
 
 def _parse(text: str) -> Any:
     """A byte that is not UTF-8 arrives as NUL and two digits, and becomes a surrogate."""
@@ -131,8 +184,10 @@ def error_from(report: str, diagnostics: str) -> Error:
     return error
 
 
-def matches_from(text: str) -> list[Match]:
-    return [Match(**each) for each in _parse(text)]
+def matches_from(text: str, dot: str) -> Matches:
+    matches = Matches(Match(**each) for each in _parse(text))
+    matches._dot = dot
+    return matches
 
 
 def explanation_from(data: str, text: str) -> Explanation:

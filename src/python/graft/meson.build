@@ -12,10 +12,12 @@ python_module = python.extension_module(
   install: true,
 )
 
-package_files = ['__init__.py', '_host.py', '_native.pyi', '_reports.py', 'py.typed']
+package_files = ['__init__.py', '_host.py', '_native.pyi', '_reports.py', 'host.py', 'py.typed']
 python.install_sources(package_files, subdir: 'graft')
 # So that the package also imports from the build folder.
 python_package = [python_module]
 foreach name : package_files
   python_package += import('fs').copyfile(name)
 endforeach
+subdir('fx')
+alias_target('python-package', python_package)
