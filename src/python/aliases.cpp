@@ -91,7 +91,18 @@ bool Aliases::can_replace(ValueId from, ValueId to) const {
   return has(from, mutated) ? graph_[memory].life == Life::draft : !has(memory, exposed);
 }
 
+// The engine orders only the reads within a match, and these builtins reach others.
+void Aliases::expect(const Pack& pack) {
+  for (const Expr& expression : pack.program().expressions) {
+    const auto builtin = static_cast<Builtin>(expression.code);
+    leaves_matches_ |= expression.kind == ExprKind::call_builtin &&
+                       (builtin == Builtin::operands || builtin == Builtin::consumers);
+  }
+}
+
 bool Aliases::may_touch(NodeId node) const {
+  if (leaves_matches_ && graph_[node].result_count > 0 && has(graph_.result(node), from_read))
+    return false;
   if (!has_views_) return true;
   if (kind_of(node) == Kind::undeclared) return false;
   const auto operands = graph_.operands(node);

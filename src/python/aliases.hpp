@@ -19,6 +19,8 @@ class Aliases {
   void add(NodeId node, bool is_new);
   void add_output(ValueId value) { mark_up_to_owner(value, exposed); }
   void replace(ValueId from, ValueId to);
+  /// Call it for each pack that will run.
+  void expect(const Pack& pack);
 
   /// False if a write or the graph's caller could tell the two apart. The engine then copies `to`.
   bool can_replace(ValueId from, ValueId to) const;
@@ -43,7 +45,7 @@ class Aliases {
 
   const Program& program_;
   Graph& graph_;
-  bool has_views_;
+  bool has_views_, leaves_matches_ = false;
   mutable std::vector<Kind> kinds_;  // by operator
   std::vector<std::uint8_t> flags_;
 };

@@ -19,6 +19,7 @@ class ForeignHost final : public Host {
   void write_back();
   const py::object& python_host() const;
   const Dialect& dialect() const { return dialect_; }
+  void expect(const Pack& pack) { aliases_.expect(pack); }
   bool may_touch(NodeId node) const { return aliases_.may_touch(node); }
 
   void create_constant(ValueId /*value*/, const Origin& /*origin*/) override {}

@@ -23,6 +23,9 @@ void Subject::load_packs(const Rules& rules, std::vector<Diagnostic>& warnings) 
     onnx_job_.load_target(rules.options());
   }
   job().packs = rules.load(warnings, job().legalizers);
+  if (foreign_) {
+    for (const Pack& pack : job().packs) foreign_->expect(pack);
+  }
   // A check of values takes the operators' declarations from a pack.
   if (job().packs.empty()) job().packs = {Pack::compile(rules.dialect, {"no rules", ""})};
 }

@@ -102,6 +102,9 @@ def test_an_operand_is_not_read_after_it_is_written():
         return (-y).exp()
 
     assert calls(check(function, X, rules=CANCEL)).count("neg") == 2
+    reaching = "rule r { match -y where producer(y) == aten.neg rewrite operands(y)[0] }"
+    check(function, X, rules=reaching)
+    assert calls(check(lambda x: torch.neg(-x).exp(), X, rules=reaching)) == ["exp"]
     report = graft.fx.explain("cancel", export(function, X), graft.fx.pack(CANCEL))
     assert "add_" in str(report)
 

@@ -173,6 +173,11 @@ def test_custom_operators():
     assert graft.fx.test(graft.fx.pack(rules))[0].passed
 
 
+def test_an_operator_on_numbers_alone():
+    rules = "rule r { match x * a * b rewrite x * aten.mul(a, b) }"
+    assert calls(check(lambda x: x * 2 * 0.1, X, rules=rules)) == ["mul.Tensor"]
+
+
 def test_an_invalid_replacement_is_refused():
     program = export(torch.relu, X)
     rules = graft.fx.pack("rule r { match aten.relu(x) rewrite aten.mm(x, x) }")

@@ -1,6 +1,7 @@
 """The types and the values of a rule's calls, which PyTorch itself gives."""
 
 import contextlib
+import logging
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from graft.fx import _calls
 from graft.fx._schemas import DTYPE_NAMES, DTYPES, Operator
 from graft.host import Call, Constant, Size, Type
 
+_FAKE_LOG = logging.getLogger(FakeTensorMode.__module__)
 _OPERATIONS = {
     "+": operator.add,
     "*": operator.mul,
@@ -26,6 +28,11 @@ _OPERATIONS = {
 
 def _run(target: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     return target(*arguments, **keywords)
+
+
+def _as_tensor(result: Any) -> torch.Tensor:
+    """An operator gives a number if it is given only numbers."""
+    return torch.as_tensor(result, dtype=torch.float64 if isinstance(result, float) else None)
 
 
 def _size(expression: Any) -> Size:
@@ -79,6 +86,9 @@ class Kernels:
         """A draft that is thrown away must not leave a guard on the program's sizes."""
         shapes = self.mode.shape_env
         with self.mode, torch.no_grad(), contextlib.ExitStack() as stack:
+            # PyTorch would log each call that fails, and the engine reports those itself.
+            stack.callback(setattr, _FAKE_LOG, "disabled", _FAKE_LOG.disabled)
+            _FAKE_LOG.disabled = True
             if shapes is not None:
                 stack.enter_context(shapes.suppress_guards())
                 stack.enter_context(shapes.ignore_fresh_unbacked_symbols())
@@ -145,12 +155,15 @@ class Kernels:
         if (is_folding and is_random) or any(each.writes for each in op.overloads):
             return None
         try:
-            if is_folding and sum(each.nbytes for each in self._fake_results(call)) > byte_limit:
+            if (
+                is_folding
+                and sum(_as_tensor(each).nbytes for each in self._fake_results(call)) > byte_limit
+            ):
                 return None
             with _calls.real_tensors(), torch.random.fork_rng(devices=[], enabled=is_random):
                 if is_random:
                     torch.random.default_generator.manual_seed(0)
                 found = self._results(call, list(call.constants), _calls.to_torch)
-                return list(map(_calls.to_constant, found))
+                return [_calls.to_constant(_as_tensor(each)) for each in found]
         except (RuntimeError, TypeError, ValueError, IndexError, KeyError, AssertionError):
             return None
