@@ -17,9 +17,9 @@ def patterns(header: str) -> set[str]:
             found |= {f"{name}::*", f"typeinfo*for?{name}", f"vtable?for?{name}"}
         elif function := re.match(r"(?!using|template)\w[^=(]*?(\w+)\(", line):
             # After the name come its parameters, or a tag such as [abi:cxx11].
-            found |= {f"{namespace}::{function[1]}[!a-zA-Z0-9_:]*"}
+            found |= {f"{namespace}::{function[1]}[^a-zA-Z0-9_]*"}
         elif friend := re.match(r" +friend \w+ (\w+)\(", line):
-            found |= {f"{namespace}::{friend[1]}[!a-zA-Z0-9_:]*"}
+            found |= {f"{namespace}::{friend[1]}[^a-zA-Z0-9_]*"}
     return found
 
 
