@@ -25,6 +25,7 @@ std::string alternative_text(const Location& place) {
 
 std::string json_list(const std::vector<std::string>& items) {
   std::vector<std::string> quoted;
+  quoted.reserve(items.size());
   for (const std::string& item : items) quoted.push_back(json_string(item));
   return fmt::format("[{}]", fmt::join(quoted, ", "));
 }
