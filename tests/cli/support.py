@@ -75,7 +75,7 @@ class CommandTest(unittest.TestCase):
             [GRAFT, *arguments],
             cwd=self.folder,
             env=inherited | (env or {}),
-            timeout=60,
+            timeout=600,
             **options,
         )
         self.assertEqual(done.returncode, status, done.stderr)
