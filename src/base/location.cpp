@@ -2,10 +2,11 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "base/text.hpp"
+
 namespace graft {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::string_view ellipsis = "…";
 constexpr std::size_t longest_whole_line = 200;
 constexpr std::size_t context_bytes = 40;  // kept on each side of a cut
@@ -74,11 +75,10 @@ void append_line(Location& location, std::string_view text, std::size_t start, s
 }  // namespace
 
 Location locate(std::string_view file, std::string_view text, std::size_t begin, std::size_t end) {
-  if (text.starts_with(byte_order_mark)) {
-    text.remove_prefix(byte_order_mark.size());
-    begin -= std::min(begin, byte_order_mark.size());
-    end -= std::min(end, byte_order_mark.size());
-  }
+  const std::size_t mark = byte_order_mark_size(text);
+  text.remove_prefix(mark);
+  begin -= std::min(begin, mark);
+  end -= std::min(end, mark);
   begin = std::min(begin, text.size());
   end = std::clamp(end, begin, text.size());
   if (begin > 0 && text.substr(begin - 1, 2) == "\r\n") end = --begin;

@@ -72,6 +72,10 @@ Shown show_character(std::string_view text, std::string& out) {
   return {bytes, escaped.size()};
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('h') ? "es" : "s");
+}
+
 bool matches_glob(std::string_view text, std::string_view glob) {
   return text == glob || fnmatch(std::string(glob).c_str(), std::string(text).c_str(), 0) == 0;
 }

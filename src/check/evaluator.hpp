@@ -12,14 +12,14 @@
 #include <string>
 #include <vector>
 
+#include "ir/main_region.hpp"
+
 namespace graft {
 class Context;
 struct Invocation;
 }  // namespace graft
 
 namespace graft::check {
-
-inline constexpr RegionId main_region{0};
 
 /// "Relu", "com.microsoft.Gelu".
 std::string operator_name(const Graph& graph, NodeId node);

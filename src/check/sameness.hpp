@@ -15,6 +15,8 @@ struct Leeway {
   bool is_lossy = false;  // values need only be close, on ordinary data
   bool changes = false;   // only types and shapes must stay
   bool is_finite = false;
+
+  bool is_loose() const { return is_lossy || changes; }
 };
 
 struct Difference {

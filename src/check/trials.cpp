@@ -35,7 +35,7 @@ TrialResults run_trials(const Comparer& comparer, int first, int stride) {
   std::vector<double> landmarks;
   add_landmarks(graph, landmarks);
   add_landmarks(comparer.after.host().graph(), landmarks);
-  const bool is_mild = comparer.leeway.is_lossy || comparer.leeway.changes;
+  const bool is_mild = comparer.leeway.is_loose();
   const std::span<const Spread> spreads =
       is_mild ? std::span<const Spread>(mild_spreads) : every_spread;
   TrialResults results;

@@ -113,13 +113,6 @@ class ExplanationText {
   std::string out_;
 };
 
-template <class Item, class Write>
-std::string json_list(const std::vector<Item>& items, Write write) {
-  std::string out = "[";
-  for (const Item& item : items) out += (out.size() > 1 ? ", " : "") + write(item);
-  return out + ']';
-}
-
 std::string location_json(const Location& place) {
   if (place.line == 0) return "null";
   return fmt::format(

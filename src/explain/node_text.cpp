@@ -1,5 +1,7 @@
 #include "explain/node_text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/report.hpp"
@@ -29,12 +31,6 @@ std::vector<std::string> attribute_texts(Context& context, NodeId node) {
   return texts;
 }
 
-std::string joined(std::span<const std::string> items) {
-  std::string text;
-  for (const std::string& item : items) text += (&item == items.data() ? "" : ", ") + item;
-  return text;
-}
-
 // "y = Transpose(x, perm=[1, 0])".
 std::string node_line(Context& context, NodeId node, bool has_types = false) {
   const Graph& graph = context.graph;
@@ -50,8 +46,8 @@ std::string node_line(Context& context, NodeId node, bool has_types = false) {
                                                  : printable(context.host.value_name(operand)));
   }
   for (std::string& text : attribute_texts(context, node)) arguments.push_back(std::move(text));
-  return fmt::format("{}{}{}({})", joined(results), results.empty() ? "" : " = ",
-                     printable(operator_of(graph, node)), joined(arguments));
+  return fmt::format("{}{}{}({})", fmt::join(results, ", "), results.empty() ? "" : " = ",
+                     printable(operator_of(graph, node)), fmt::join(arguments, ", "));
 }
 
 std::string source_words(const Context& context, ValueId value) {

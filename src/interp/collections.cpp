@@ -17,7 +17,7 @@ using Limits = std::numeric_limits<std::int64_t>;
 
 std::size_t checked_position(Context& context, std::int64_t position, std::int64_t count) {
   if (position < -count || position >= count) {
-    context.fail("index {} is out of range for {} item{}", position, count, count == 1 ? "" : "s");
+    context.fail("index {} is out of range for {}", position, counted(count, "item"));
   }
   return static_cast<std::size_t>(position < 0 ? position + count : position);
 }

@@ -29,8 +29,7 @@ struct Scope {
 };
 
 std::optional<std::vector<Tensor>> run_scoped(Context& context, RegionId region,
-                                              std::span<const Tensor> inputs, const Scope* outer,
-                                              NodeId* stuck);
+                                              std::span<const Tensor> inputs, const Scope* outer);
 
 class BoundedComputation final : public Computation {
  public:
@@ -52,7 +51,7 @@ class BoundedComputation final : public Computation {
     return true;
   }
   std::optional<std::vector<Tensor>> run(RegionId body, std::span<const Tensor> inputs) override {
-    return run_scoped(context_, body, inputs, scope_, nullptr);
+    return run_scoped(context_, body, inputs, scope_);
   }
 
  private:
@@ -213,8 +212,7 @@ bool run_node(Context& context, NodeId node, Scope& scope) {
 }
 
 std::optional<std::vector<Tensor>> run_scoped(Context& context, RegionId region,
-                                              std::span<const Tensor> inputs, const Scope* outer,
-                                              NodeId* stuck) {
+                                              std::span<const Tensor> inputs, const Scope* outer) {
   constexpr std::uint64_t steps_per_run = 2000;
   const Graph& graph = context.graph;
   const Nested nested(context);
@@ -226,9 +224,7 @@ std::optional<std::vector<Tensor>> run_scoped(Context& context, RegionId region,
     scope.values[index_of(graph[region].inputs[i])] = inputs[i];
   }
   for (const NodeId node : graph.sorted_nodes(region)) {
-    if (run_node(context, node, scope)) continue;
-    if (stuck != nullptr) *stuck = node;
-    return std::nullopt;
+    if (!run_node(context, node, scope)) return std::nullopt;
   }
   std::vector<Tensor> outputs;
   for (const ValueId output : graph.outputs(region)) {
@@ -263,11 +259,6 @@ bool compute(Context& context, const Invocation& call, Values& results) {
     results.push_back(context.hold(std::move(tensor)));
   }
   return true;
-}
-
-std::optional<std::vector<Tensor>> run_region(Context& context, RegionId region,
-                                              std::span<const Tensor> inputs, NodeId* stuck) {
-  return run_scoped(context, region, inputs, nullptr, stuck);
 }
 
 }  // namespace graft

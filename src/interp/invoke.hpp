@@ -29,10 +29,4 @@ NodeId build(Context& context, const Invocation& call);
 std::optional<Attribute::Payload> to_payload(Context& context, const Invocation& call,
                                              const NamedValue& attribute, AttributeType type);
 
-/// The outputs of a region for these inputs. Nothing if a node cannot be computed, which is then
-/// named in `*stuck`.
-std::optional<std::vector<Tensor>> run_region(Context& context, RegionId region,
-                                              std::span<const Tensor> inputs,
-                                              NodeId* stuck = nullptr);
-
 }  // namespace graft

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <filesystem>
 
+#include "base/text.hpp"
+
 namespace graft::lsp {
 namespace {
 
@@ -20,8 +22,8 @@ std::uint32_t units_of(unsigned char byte) {
 }  // namespace
 
 Lines::Lines(std::string text) : text_(std::move(text)) {
-  if (text_.starts_with("\xEF\xBB\xBF")) {
-    text_.erase(0, 3);
+  if (const std::size_t size = byte_order_mark_size(text_); size > 0) {
+    text_.erase(0, size);
     mark_ = 1;
   }
   for (std::uint32_t at = 0; at < text_.size(); ++at) {

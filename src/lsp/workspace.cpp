@@ -7,6 +7,7 @@
 #include <fstream>
 #include <set>
 
+#include "base/text.hpp"
 #include "program/library.hpp"
 #include "sema/sources.hpp"
 
@@ -171,8 +172,7 @@ std::vector<Place> Workspace::rename(const Occurrence& name, const std::string& 
   editor::OpenFiles after = before;
   for (auto place = places.rbegin(); place != places.rend(); ++place) {
     std::string& text = after[place->file];
-    text.replace(place->begin + (text.starts_with("\xEF\xBB\xBF") ? 3 : 0),
-                 place->end - place->begin, new_name);
+    text.replace(place->begin + byte_order_mark_size(text), place->end - place->begin, new_name);
   }
   for (const auto& [path, text] : before) {
     if (text == after[path]) continue;

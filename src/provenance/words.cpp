@@ -61,10 +61,6 @@ std::string full_name(OpName op) {
   return std::string(op.domain).append(op.domain.empty() ? "" : ".").append(op.name);
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('h') ? "es" : "s");
-}
-
 std::string listed(std::span<const std::string> items, std::string_view conjunction) {
   std::string text;
   for (std::size_t i = 0; i < items.size(); ++i) {

@@ -6,13 +6,12 @@
 #include "interp/interpreter.hpp"
 #include "interp/invoke.hpp"
 #include "interp/materialize.hpp"
+#include "ir/main_region.hpp"
 #include "rewrite/drafts.hpp"
 #include "rewrite/interface.hpp"
 
 namespace graft {
 namespace {
-
-constexpr RegionId main_region{0};
 
 class Restater {
  public:

@@ -249,8 +249,4 @@ std::string suggestion(std::string_view word, const Names& candidates, std::stri
                                  : std::string(otherwise);
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace graft::sema

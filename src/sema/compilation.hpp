@@ -16,6 +16,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <graft/pack.hpp>
 
+#include "base/text.hpp"
 #include "program/library.hpp"
 #include "sema/locator.hpp"
 #include "syntax/parser.hpp"
@@ -199,7 +200,5 @@ inline constexpr std::size_t most_candidates = 10'000;
 /// "did you mean 'x'?", or `otherwise`.
 std::string suggestion(std::string_view word, const Names& candidates,
                        std::string_view otherwise = {});
-/// "1 input", "2 inputs".
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace graft::sema

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.hpp"
+#include "base/text.hpp"
 #include "grammar/messages.hpp"
 #include "syntax/builder.hpp"
 
@@ -114,7 +115,7 @@ struct Control : peg::normal<Rule> {
 };
 
 void normalize(std::string& text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  text.erase(0, byte_order_mark_size(text));
   for (auto at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }

@@ -181,7 +181,7 @@ std::optional<Disagreement> Baseline::compare(Evaluator& other, const Trial& tri
                                            operator_name(host.graph(), node))};
   }
   // A rule that says so may change the float type of an output.
-  for (std::size_t i = 0; (leeway.is_lossy || leeway.changes) && i < result.outputs.size(); ++i)
+  for (std::size_t i = 0; leeway.is_loose() && i < result.outputs.size(); ++i)
     result.outputs[i] = converted(result.outputs[i], trial.run.outputs[i].dtype());
   const auto difference =
       options_.runtime

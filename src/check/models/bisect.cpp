@@ -48,8 +48,6 @@ class Witness final : public Observer {
   std::span<const Pack> packs_;
 };
 
-bool is_loose(const Leeway& leeway) { return leeway.is_lossy || leeway.changes; }
-
 bool has_same_types(const Graph& a, const Graph& b) {
   const auto are_alike = [&](std::span<const ValueId> ours, std::span<const ValueId> theirs) {
     return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
@@ -143,12 +141,12 @@ std::vector<Diagnostic> check_rewrites(std::span<const Pack> packs, Host& before
     caveats.leeway.is_lossy = true;
     lines.emplace_back("a pack restates the model's interface");
   }
-  if (is_loose(caveats.leeway)) {
+  if (caveats.leeway.is_loose()) {
     // The rewrites before the first such rule are still held to rounding.
     const std::uint64_t first_loose = first_count(0, run.rewrites, [&](std::uint64_t count) {
       Witness witness(packs);
       replay(count, &witness);
-      return is_loose(witness.caveats.leeway);
+      return witness.caveats.leeway.is_loose();
     });
     const std::uint64_t exact = first_loose - std::min<std::uint64_t>(first_loose, 1);
     if (first_loose > 0) bisection.require_same(*replay(exact, nullptr), exact, {});

@@ -23,13 +23,6 @@ std::string alternative_text(const Location& place) {
   return fmt::format("{}:{}:{}: {}", place.file, place.line, place.column, text);
 }
 
-std::string json_list(const std::vector<std::string>& items) {
-  std::vector<std::string> quoted;
-  quoted.reserve(items.size());
-  for (const std::string& item : items) quoted.push_back(json_string(item));
-  return fmt::format("[{}]", fmt::join(quoted, ", "));
-}
-
 }  // namespace
 
 std::string render(const Verdict& verdict, bool colour) {
@@ -64,7 +57,8 @@ std::string to_json(std::span<const Verdict> verdicts) {
     for (const Location& place : verdict.unfired_alternatives)
       unfired.push_back(alternative_text(place));
     entries.push_back(fmt::format(R"({}, "unfired_alternatives": {}, "caveats": {}}})", entry,
-                                  json_list(unfired), json_list(verdict.caveats)));
+                                  json_list(unfired, json_string),
+                                  json_list(verdict.caveats, json_string)));
   }
   return fmt::format("[{}]", fmt::join(entries, ",\n "));
 }

@@ -28,9 +28,8 @@ class Check final : public Command {
     } else {
       report(diagnostics);
       for (const Pack& pack : packs) {
-        const std::size_t count = pack.rule_names().size();
-        print_result(fmt::format("{}: ok, {} rule{}\n", printable(pack.name()), count,
-                                 count == 1 ? "" : "s"));
+        print_result(fmt::format("{}: ok, {}\n", printable(pack.name()),
+                                 counted(pack.rule_names().size(), "rule")));
       }
     }
     return packs.size() == pack_arguments_.names.size() ? Exit::done : Exit::fault;

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "base/text.hpp"
 #include "cli/checking/dialect.hpp"
 #include "cli/packs.hpp"
 #include "cli/signals.hpp"
@@ -33,8 +34,7 @@ std::optional<std::string> read_piped_line() {
   int c = 0;
   while ((c = std::getchar()) != EOF && c != '\n') line += static_cast<char>(c);
   if (c == EOF && line.empty()) return std::nullopt;
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  return line.starts_with(byte_order_mark) ? line.substr(byte_order_mark.size()) : line;
+  return line.substr(byte_order_mark_size(line));
 }
 
 class Repl final : public Command {

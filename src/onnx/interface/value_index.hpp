@@ -8,9 +8,9 @@
 
 #include <graft/onnx.hpp>
 
-namespace graft::onnx {
+#include "ir/main_region.hpp"
 
-inline constexpr RegionId main_region{0};
+namespace graft::onnx {
 
 /// It keeps the names that the model had when it was made.
 class ValueIndex {

@@ -5,14 +5,13 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "ir/main_region.hpp"
 #include "onnx/io/writer.hpp"
 
 namespace graft::onnx {
 namespace {
 
 using Role = TypeWriter::Role;
-
-constexpr RegionId main_region{0};
 
 }  // namespace
 

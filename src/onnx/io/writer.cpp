@@ -5,10 +5,10 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "ir/main_region.hpp"
+
 namespace graft::onnx {
 namespace {
-
-constexpr RegionId main_region{0};
 
 const Opset* find_opset(const std::vector<Opset>& opsets, std::string_view domain) {
   const auto found = std::find_if(opsets.begin(), opsets.end(),

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/main_region.hpp"
 #include "onnx/opset/convert_nodes.hpp"
 #include "program/library.hpp"
 
@@ -11,7 +12,6 @@ namespace graft::onnx {
 namespace {
 
 constexpr int oldest_convertible_opset = 7;
-constexpr RegionId main_region{0};
 
 struct OpsetRange {
   int oldest, newest;
