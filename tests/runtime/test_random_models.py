@@ -29,6 +29,12 @@ def test_every_pack_keeps_the_results(graft):
         assert len(rules_of(pack) & set(tally.firings[pack])) > 0.6 * len(rules_of(pack))
 
 
+def test_rare_forms_keep_their_results(graft):
+    # An integer exponent with an axis, and a reciprocal whose 1 adds an axis.
+    found = outcomes(Setup(graft, tuple(TOPICS)), [105655, 107985])
+    assert [outcome.faults for outcome in found] == [[], []]
+
+
 def test_a_wrong_rule_is_found(graft, tmp_path):
     (tmp_path / "wrong.rule").write_text("rule wrong { match Tanh(x) rewrite Sigmoid(x) }")
     command = tmp_path / "graft"
