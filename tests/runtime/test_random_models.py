@@ -30,9 +30,21 @@ def test_every_pack_keeps_the_results(graft):
 
 
 def test_rare_forms_keep_their_results(graft):
-    # An integer exponent with an axis, and a reciprocal whose 1 adds an axis.
-    found = outcomes(Setup(graft, tuple(TOPICS)), [105655, 107985])
-    assert [outcome.faults for outcome in found] == [[], []]
+    rare = {
+        "an integer exponent with an axis": [105655],
+        "a reciprocal whose 1 adds an axis": [107985],
+        "the reciprocal of an integer": [119872],
+        "a computed size beside a copied one": [100239, 110711, 111965, 114868, 115799],
+        "an empty constant": [106597, 114797],
+        "a Transpose before a product of f64": [108771, 111575, 118469, 121975, 123081],
+        "an empty batch against a single matrix": [110506],
+        "an epsilon that adds an axis": [118019, 118557, 119433],
+        "an epsilon of f64": [120181, 120718, 121519],
+        "a function that is inlined under a target": [100280, 118148],
+    }
+    seeds = [seed for each in rare.values() for seed in each]
+    found = outcomes(Setup(graft, tuple(TOPICS)), seeds)
+    assert {outcome.seed: outcome.faults for outcome in found if outcome.faults} == {}
 
 
 def test_a_wrong_rule_is_found(graft, tmp_path):

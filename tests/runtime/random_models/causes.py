@@ -56,6 +56,11 @@ def mismatch(wanted: Outputs, got: Result, f16_scale: float = 0) -> str | None:
     if isinstance(got, str):
         return f"does not run: {got}"
     for place, (expected, actual) in enumerate(zip(wanted, got, strict=True)):
+        # The optimizer can lose an output, which the runtime then returns as None.
+        if expected is None:
+            continue
+        if actual is None:
+            return f"output {place} is missing"
         # Where the original gives NaN, any value will do.
         if expected.dtype.kind == "f" and (expected.dtype, expected.shape) == (
             actual.dtype,
