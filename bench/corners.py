@@ -40,6 +40,13 @@ class Job:
         self.weights.append(numpy_helper.from_array(np.asarray(values, np.float32), self.name()))
         return f"v{self.count}"
 
+    def integers(self, values: object) -> str:
+        self.weights.append(numpy_helper.from_array(np.asarray(values, np.int64), self.name()))
+        return f"v{self.count}"
+
+    def part(self, value: str, start: int, end: int) -> str:
+        return self.node("Slice", value, self.integers([start]), self.integers([end]))
+
     def save(self, *outputs: str, shape: list[int | str] | None = None) -> str:
         ends = [vector("x", shape), helper.make_tensor_value_info("c", onnx.TensorProto.BOOL, [])]
         graph = helper.make_graph(self.nodes, "g", ends, list(map(vector, outputs)), self.weights)
@@ -83,6 +90,55 @@ def concat_chain(job: Job, scale: int) -> list[str]:
     for i in range(1000 * scale):
         value = job.node("Concat", value, job.node("Elu", "x", alpha=i + 1.0), axis=0)
     return job.apply(job.save(value))
+
+
+def generation(job: Job, scale: int) -> list[str]:
+    """Each step appends what it makes of the last element."""
+    value = "x"
+    for i in range(1000 * scale):
+        value = job.node("Concat", value, job.node("Tanh", job.part(value, i, i + 1)), axis=0)
+    return job.apply(job.save(value, shape=[1]))
+
+
+def slices_of_concat(job: Job, scale: int) -> list[str]:
+    count = 1000 * scale
+    whole = job.node("Concat", *(job.node("Elu", "x", alpha=i + 1.0) for i in range(count)), axis=0)
+    parts = [job.node("Tanh", job.part(whole, 2 * i, 2 * i + 2)) for i in range(count)]
+    return job.apply(job.save(job.node("Sum", *parts), shape=[2]))
+
+
+def sequence(job: Job, scale: int) -> list[str]:
+    items = job.node("SequenceEmpty")
+    for i in range(1500 * scale):
+        items = job.node("SequenceInsert", items, job.node("Elu", "x", alpha=i + 1.0))
+    return job.apply(job.save(job.node("ConcatFromSequence", items, axis=0)))
+
+
+def table(job: Job, scale: int) -> list[str]:
+    """A constant that is filled row by row."""
+    rows = 1000 * scale
+    value = job.weight(np.zeros((rows, 64)))
+    for i in range(rows):
+        value = job.node("ScatterND", value, job.integers([[i]]), job.weight(np.full((1, 64), i)))
+    return job.apply(job.save(job.node("MatMul", value, "x"), shape=[64]))
+
+
+def recurrence_in_f16(job: Job, scale: int) -> list[str]:
+    random = np.random.default_rng(0)
+    gates = [job.weight(random.standard_normal((8, 8)) / 3) for _ in range(4)]
+    hidden = cell = "x"
+    for _ in range(600 * scale):
+        enter, forget, leave, new = (job.node("MatMul", hidden, each) for each in gates)
+        kept = job.node("Mul", job.node("Sigmoid", forget), cell)
+        added = job.node("Mul", job.node("Sigmoid", enter), job.node("Tanh", new))
+        cell = job.node("Add", kept, added)
+        hidden = job.node("Mul", job.node("Sigmoid", leave), job.node("Tanh", cell))
+    return [*job.apply(job.save(hidden, shape=[8])), "-r", "std.fp16"]
+
+
+def tall_transpose(job: Job, scale: int) -> list[str]:
+    weight = job.weight(np.random.default_rng(0).random((15_206 * scale, 512), np.float32))
+    return job.apply(job.save(job.node("MatMul", "x", job.node("Transpose", weight)), shape=[512]))
 
 
 def chain(job: Job, scale: int) -> list[str]:
@@ -180,6 +236,7 @@ CORNERS: dict[str, Callable[[Job, int], list[str]]] = {
     corner.__name__: corner
     for corner in (
         *(users, concat, concat_chain, chain, outputs, weights, subgraphs),
+        *(generation, slices_of_concat, sequence, table, recurrence_in_f16, tall_transpose),
         *(roots, roots_on_one_value, runs, functions, find, explain, tests, undo),
     )
 }

@@ -60,6 +60,9 @@ class Decoder:
         weight = self.random.standard_normal((rows, columns), np.float32) / rows**0.5
         return self.op("MatMul", x, weight, named=named)
 
+    def embedding(self) -> str:
+        return self.constant(self.random.standard_normal((self.sizes.vocabulary, self.sizes.width)))
+
     def norm(self, x: str) -> str:
         power = self.op("ReduceMean", self.op("Pow", x, 2.0), axes=[-1])
         factor = self.op("Div", 1.0, self.op("Sqrt", self.op("Add", power, 1e-5)))
@@ -124,8 +127,7 @@ class Decoder:
 
     def model(self) -> onnx.ModelProto:
         sizes, mask, rotation = self.sizes, self.mask(), self.rotation()
-        embedding = self.random.standard_normal((sizes.vocabulary, sizes.width))
-        x = self.op("Gather", embedding, "input_ids")
+        x = self.op("Gather", self.embedding(), "input_ids")
         for layer in range(sizes.layers):
             x = self.op("Add", x, self.attention(self.norm(x), layer, mask, rotation))
             x = self.op("Add", x, self.feed_forward(self.norm(x)))

@@ -6,6 +6,7 @@
 NAME.ts.onnx comes from the TorchScript exporter and NAME.dynamo.onnx from torch.export, both
 unoptimized and with dynamic sizes. Without names it writes the narrow models.
 bert-base and resnet50-full have their real width, for timing inference and large files.
+The name `untuned` stands for ten further architectures, on which graft was not tuned.
 
 Beyond tools/environment.yml it needs pytorch-cpu=2.10, torchvision=0.25 and transformers=5.17.
 """
@@ -131,6 +132,37 @@ FULL_WIDTH: dict[str, Callable[[], Export]] = {
     "resnet50-full": lambda: signal(torchvision.models.resnet50(), "x", [3, 224, 224], 14),
 }
 
+LAYERS = dict(TEXT, num_hidden_layers=8, pad_token_id=0)
+DECODER = dict(LAYERS, num_key_value_heads=2, bos_token_id=1, eos_token_id=2)
+PICTURES = dict(NARROW, num_hidden_layers=8, image_size=32, patch_size=8)
+
+
+def convolutional(name: str, **settings: object) -> Export:
+    return signal(
+        torchvision.models.get_model(name, num_classes=10, **settings), "x", [3, 64, 64], 14
+    )
+
+
+# No rule and no change for speed may be made with a look at these, so that they stay a fair test.
+UNTUNED: dict[str, Callable[[], Export]] = {
+    "albert": lambda: text(
+        hf.AlbertModel, hf.AlbertConfig(embedding_size=16, **LAYERS), "eager", 14
+    ),
+    "electra": lambda: text(
+        hf.ElectraModel, hf.ElectraConfig(embedding_size=16, **LAYERS), "sdpa", 17
+    ),
+    "olmo": lambda: text(hf.OlmoModel, hf.OlmoConfig(**DECODER), "eager", 17, use_cache=False),
+    "starcoder2": lambda: text(
+        hf.Starcoder2Model, hf.Starcoder2Config(**DECODER), "sdpa", 17, use_cache=False
+    ),
+    "deit": lambda: image(hf.DeiTModel, hf.DeiTConfig(**PICTURES), 32, 14),
+    "dinov2": lambda: image(hf.Dinov2Model, hf.Dinov2Config(**PICTURES), 32, 17, "sdpa"),
+    "efficientnet": lambda: convolutional("efficientnet_b0"),
+    "mnasnet": lambda: convolutional("mnasnet0_5"),
+    "regnet": lambda: convolutional("regnet_y_400mf"),
+    "shufflenet": lambda: convolutional("shufflenet_v2_x0_5"),
+}
+
 
 @torch.no_grad()
 def randomize(export: Export) -> None:
@@ -195,10 +227,10 @@ def main(
         sys.exit(__doc__)
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    for name in sys.argv[2:] or models:
+    for name in list(UNTUNED) if sys.argv[2:] == ["untuned"] else sys.argv[2:] or list(models):
         write(sys.argv[1], name, (models | on_request)[name])
         print(name, flush=True)
 
 
 if __name__ == "__main__":
-    main(MODELS, FULL_WIDTH)
+    main(MODELS, FULL_WIDTH | UNTUNED)

@@ -13,7 +13,8 @@ from setting import HERE, Setting, Synthetic
 Row = Iterator[Comparison]
 # A peer, with its targets for each model and for the geometric mean.
 Peer = tuple[str, float | None, float | None]
-HEAP_LIMIT = 128 << 20
+HEAP_LIMIT = 256 << 20
+PACKS = ("decompose", "cleanup", "fuse", "ort", "fp16", "quantize")
 
 
 def against_peers(setting: Setting, pack: str, peers: list[Peer]) -> Row:
@@ -31,7 +32,7 @@ def against_peers(setting: Setting, pack: str, peers: list[Peer]) -> Row:
 
 
 def cleanup(setting: Setting) -> Row:
-    peers: list[Peer] = [("ort", 2, 10), ("onnxslim", None, None), ("onnxscript", None, None)]
+    peers: list[Peer] = [("ort", 4, 12), ("onnxslim", None, None), ("onnxscript", None, None)]
     return against_peers(setting, "std.cleanup", peers)
 
 
@@ -78,7 +79,7 @@ def apply_synthetic(setting: Setting, work: Synthetic) -> Command:
 
 
 def synthetic(setting: Setting) -> Row:
-    for rules, target in ((10, 2), (1000, 5)):
+    for rules, target in ((10, 2), (1000, 6)):
         work, case = setting.synthetic(setting.nodes, rules), f"{rules} rules"
         usage = setting.usage(apply_synthetic(setting, work), slow=True)
         time = setting.pdl_time(work)
@@ -143,8 +144,10 @@ def external(setting: Setting) -> Row:
     files = [model, model.with_suffix(".data")]
     try:
         run_once(setting.script("weighty_model.py", model, str(setting.external_megabytes)))
-        command = with_small_heap(setting.apply(model))
-        yield against_cp(setting, f"{setting.external_megabytes} MB", command, files, 1.5)
+        for pack in PACKS:
+            command = with_small_heap(setting.apply(model, "-r", f"std.{pack}"))
+            case = f"{files[1].stat().st_size / 1e9:.1f} GB, std.{pack}"
+            yield against_cp(setting, case, command, files, 3)
     finally:
         for file in [*files, *setting.results.iterdir()]:
             file.unlink(missing_ok=True)
@@ -200,7 +203,7 @@ def corners(setting: Setting) -> Row:
 
     # Linear work gives 10, and somewhat more once it outgrows the caches; quadratic gives 100.
     for corner in CORNERS:
-        yield Comparison(f"{corner}, 10x", time(corner, 10), "1x", time(corner, 1), "ratio", 20)
+        yield Comparison(f"{corner}, 10x", time(corner, 10), "1x", time(corner, 1), "ratio", 13)
 
 
 ROWS: dict[str, Callable[[Setting], Row]] = {
