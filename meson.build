@@ -14,6 +14,8 @@ project(
 
 # Results must not depend on whether the processor can fuse a multiply and an add.
 add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', language: 'cpp')
+# Without this, GCC inlines no exported function in position-independent code.
+add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 
 fmt_dep = dependency('fmt')
 boost_dep = dependency('boost', version: '>=1.81')
@@ -28,7 +30,6 @@ private_deps = [boost_dep, eigen_dep]
 foreach dep : linked_deps
   private_deps += dep.partial_dependency(compile_args: true, includes: true)
 endforeach
-
 
 subdir('src')
 
@@ -69,7 +70,7 @@ if get_option('command')
   subdir('src/cli')
   subdir('src/cli/editing')
   subdir('src/lsp')
-subdir('src/repl')
+  subdir('src/repl')
   graft_command = executable(
     'graft',
     cli_sources,

@@ -28,6 +28,10 @@ int bit_width(DType type);
 bool is_signed(DType type);
 /// Whether graft computes with it: bool, integers of 8 to 64 bits, f16, bf16, f32 and f64.
 bool is_arithmetic(DType type);
+/// Whether it is one of the four float types that graft computes with.
+inline bool is_real(DType type) {
+  return type == DType::f32 || type == DType::f64 || type == DType::f16 || type == DType::bf16;
+}
 /// The nearest number that a float type holds. Other types leave it as it is.
 double round_to(DType type, double number);
 

@@ -81,7 +81,8 @@ struct GraphValue {
   std::uint32_t output_count = 0;  ///< How many of those are a sink's.
   std::uint32_t constant = ~0U;
   Life life = Life::draft;
-  bool omitted = false;  ///< Set by the host: an optional result that its node does not compute.
+  bool omitted = false;     ///< Set by the host: an optional result that its node does not compute.
+  bool is_rewired = false;  ///< An edit took a use from it, or gave it those of another value.
 };
 
 struct Opset {
@@ -194,6 +195,8 @@ class Graph {
   }
   /// The regions among a node's attributes.
   std::vector<RegionId> bodies(NodeId node) const;
+  /// For each region that has no parent: whether it is among `roots`, or they come to call it.
+  std::vector<bool> with_callees(std::vector<RegionId> roots) const;
   std::span<const ValueId> outputs(RegionId region) const;
   /// Null unless the value is a constant.
   const Tensor* constant(ValueId value) const {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -49,6 +51,14 @@ class Computation {
   virtual std::optional<std::vector<Tensor>> run(RegionId body, std::span<const Tensor> inputs) = 0;
 };
 
+/// What the finite elements of a value came to on sample inputs.
+struct Measurement {
+  std::uint64_t count = 0;
+  double mean = 0, spread = 0, low = 0, high = 0;  ///< The spread is the standard deviation.
+};
+/// By value. One that was not computed has a count of 0, or lies past the end.
+using Measurements = std::vector<Measurement>;
+
 /// Why a node is made.
 struct Origin {
   std::string_view rule;
@@ -84,6 +94,10 @@ class Host {
   virtual void create_function(RegionId /*body*/) {}
   /// A run has ended. After a rule with several roots, Graph::sorted_nodes may have a new order.
   virtual void finish() {}
+  /// For a host that stores the type of each value: whether they must be inferred, and that they
+  /// were.
+  virtual bool lacks_types() const { return false; }
+  virtual void types_completed() {}
 
   /// Whether a copy of this adapter has a copy of the IR, so that editing one leaves the other
   /// alone.
@@ -120,6 +134,9 @@ class Host {
   virtual NodeId copied_from(NodeId /*node*/, const Origin& /*origin*/) const {
     return NodeId::none;
   }
+
+  /// If set, a run calls it when a rule first asks for `measured(x)`. It must not edit the host.
+  std::function<std::shared_ptr<const Measurements>(const Host&)> measure;
 
  protected:
   Host() = default;

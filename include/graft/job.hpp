@@ -177,6 +177,9 @@ class Job {
   /// `options`, with what the other fields mean for this host as it is now.
   RunOptions options_for(const Host& host) const;
   RunResult run_packs(Host& host, RunOptions remaining);
+  CheckOptions check_options_for(const Host& host) const;
+  /// Reads the feeds, and gives what Host::measure should be for them.
+  decltype(Host::measure) measurer();
   void check_values(const Host& before, Host& after, const RunResult& result, RunOptions used);
   std::vector<Pack> all_packs() const;
   void require_firings(const RunResult& result, Host* scratch, const RunOptions& used);

@@ -90,6 +90,8 @@ class Model final : public Host {
   Model& operator=(Model&& other) noexcept;
   ~Model() override;
 
+  bool lacks_types() const override;
+  void types_completed() override;
   void create_constant(ValueId value, const Origin& origin) override;
   void create_node(NodeId node, const Origin& origin) override;
   void replace(ValueId from, ValueId to) override;

@@ -62,6 +62,8 @@ struct RunOptions {
   bool only_denied = false;
   /// Whether the run ends by giving the host a function for the new calls of each `function op`.
   bool outlines = true;
+  /// Whether the run ends by inferring the types that it has not needed, if Host::lacks_types.
+  bool completes_types = false;
   /// Fills in RunResult::costs.
   bool measures = false;
 };

@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'activity.cpp',
   'dim.cpp',
   'dim_order.cpp',
   'dim_polynomial.cpp',
@@ -7,6 +8,7 @@ compiler_sources += files(
   'location.cpp',
   'report.cpp',
   'report_json.cpp',
+  'spill.cpp',
   'tensor.cpp',
   'tensor_elements.cpp',
   'text.cpp',

@@ -8,6 +8,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/spill.hpp"
+
 namespace graft {
 
 /// A source that computes its elements, in order, each time that they are read.
@@ -31,6 +33,8 @@ class StreamedSource : public TensorSource {
     const auto* source = dynamic_cast<const StreamedSource*>(tensor.source());
     return source != nullptr && !source->is_loaded_ ? source : nullptr;
   }
+  /// Whether it is loaded, and not spilled.
+  bool is_in_memory() const { return is_loaded_ && loaded_.source() == nullptr; }
   std::size_t byte_size() const { return byte_size_; }
   int cost() const { return cost_; }
   std::unique_ptr<Reader> open() const { return open_(); }
@@ -52,17 +56,9 @@ class StreamedSource : public TensorSource {
     }
   }
 
-  /// The bytes in new memory, which this source does not keep.
-  Tensor computed() const {
-    const std::int64_t shape[] = {static_cast<std::int64_t>(byte_size_)};
-    Tensor bytes = Tensor::allocate(DType::u8, shape);
-    open()->read(bytes.writable(), byte_size_);
-    return bytes;
-  }
-
   std::span<const std::byte> load() const override {
     const std::lock_guard lock(loading_);
-    if (!loaded_) loaded_ = computed();
+    if (!loaded_) loaded_ = whole(*this);
     is_loaded_ = true;
     return {loaded_.data(), byte_size_};
   }

@@ -8,6 +8,8 @@
 
 #include <graft/diagnostic.hpp>
 
+#include "base/spill.hpp"
+
 namespace graft {
 namespace {
 
@@ -23,7 +25,12 @@ std::shared_ptr<void> allocate_bytes(std::size_t size) {
 #endif
   }
   if (memory == nullptr) throw std::bad_alloc();
-  return {memory, &std::free};
+  if (size < large_weight_bytes) return {memory, &std::free};
+  large_bytes_in_memory() += size;
+  return {memory, [size](void* held) {
+            large_bytes_in_memory() -= size;
+            std::free(held);
+          }};
 }
 
 }  // namespace

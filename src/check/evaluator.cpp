@@ -111,6 +111,7 @@ class Evaluator::Runner final : public Computation {
   }
   void store(ValueId value, Tensor tensor) {
     if (tensor && !precision_.is_wide) own_type(value) = tensor.dtype();
+    if (tensor && owner_.on_value) owner_.on_value(value, tensor);
     held(value).tensor = std::move(tensor);
   }
   Tensor load(ValueId value) {
@@ -326,6 +327,15 @@ bool compute_node(Context& context, NodeId node, std::span<const Tensor> operand
 }
 
 EvaluatorOptions small_graph() { return {limits::arithmetic_steps, limits::scratch_bytes, true}; }
+
+EvaluatorOptions whole_model(const std::atomic<bool>* cancel) {
+  // A run may take some minutes, which still ends a loop that seeded inputs have made endless.
+  constexpr std::uint64_t steps_per_run = 2'000'000'000'000;
+  return {.step_limit = steps_per_run,
+          .byte_limit = std::size_t{16} << 30,
+          .accepts_undefined = true,
+          .cancel = cancel};
+}
 
 Evaluator::Evaluator(const Pack& pack, Host& host, const EvaluatorOptions& options)
     : options(options),

@@ -78,6 +78,8 @@ struct EvaluatorOptions {
 };
 /// The limits for the graph of a test.
 EvaluatorOptions small_graph();
+/// The limits for a real model.
+EvaluatorOptions whole_model(const std::atomic<bool>* cancel);
 
 /// The host must not be edited while this exists.
 class Evaluator {
@@ -98,6 +100,8 @@ class Evaluator {
   std::vector<std::size_t> input_order, output_order;
   /// If set, it is told the Stall::kind of each node that is computed.
   std::function<void(std::string)> on_computed;
+  /// If set, it is told of each input and each result, every time that it is computed.
+  std::function<void(ValueId, const Tensor&)> on_value;
   /// If set, a call for which it is false stalls. The call's inputs are tensors.
   std::function<bool(const Invocation&)> is_valid;
 

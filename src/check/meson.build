@@ -7,6 +7,7 @@ engine_sources += files(
   'models/diff.cpp',
   'models/fingerprints.cpp',
   'models/inputs.cpp',
+  'models/measure.cpp',
   'models/numpy.cpp',
   'node_call.cpp',
   'rounding.cpp',

@@ -7,11 +7,6 @@
 
 namespace graft::check {
 
-/// f16, bf16, f32 or f64.
-inline bool is_real(DType type) {
-  return type == DType::f32 || type == DType::f64 || type == DType::f16 || type == DType::bf16;
-}
-
 /// The tensor or sequence in another float type. One that holds no floats stays as it is.
 Tensor converted(const Tensor& tensor, DType type);
 

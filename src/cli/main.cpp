@@ -3,12 +3,14 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <optional>
 
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
 #include "cli/heap.hpp"
 #include "cli/packs.hpp"
+#include "cli/status_line.hpp"
 #include "cli/terminal.hpp"
 
 namespace graft::cli {
@@ -18,6 +20,7 @@ struct Subcommand {
   const char* name;
   const char* summary;
   std::unique_ptr<Command> (*make)();
+  bool is_interactive = false;
 };
 
 constexpr Subcommand subcommands[] = {
@@ -30,10 +33,10 @@ constexpr Subcommand subcommands[] = {
     {"check", "Compile packs and report their errors", check_command},
     {"test", "Run the tests of packs", test_command},
     {"verify", "Look for a counterexample to each rule of packs", verify_command},
-    {"repl", "Try patterns and rules on a model, one at a time", repl_command},
+    {"repl", "Try patterns and rules on a model, one at a time", repl_command, true},
     {"fmt", "Format rule files", fmt_command},
     {"doc", "Show the signature and comment of a name, or the reference of a pack", doc_command},
-    {"lsp", "Serve an editor over standard input and output", lsp_command},
+    {"lsp", "Serve an editor over standard input and output", lsp_command, true},
 };
 
 std::string overview() {
@@ -78,6 +81,8 @@ Exit run(int argc, char** argv, std::unique_ptr<Command>& command) {
     if (!parse_arguments(subcommand.summary, command->parameters(), argc - 1, argv + 1)) {
       return Exit::done;
     }
+    std::optional<StatusLine> status;
+    if (!subcommand.is_interactive) status.emplace();
     return command->run();
   } catch (const UsageError& error) {
     report_error(error.what());
@@ -86,6 +91,8 @@ Exit run(int argc, char** argv, std::unique_ptr<Command>& command) {
     return Exit::usage;
   } catch (const Error& error) {
     report(error.diagnostics());
+  } catch (const OutOfMemory& fault) {
+    report_error(fault.what());
   } catch (const std::bad_alloc&) {
     report_error("out of memory");
   } catch (const std::exception& error) {

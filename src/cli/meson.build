@@ -8,6 +8,7 @@ cli_sources = files(
   'packs.cpp',
   'show.cpp',
   'signals.cpp',
+  'status_line.cpp',
   'terminal.cpp',
   'why.cpp',
 )

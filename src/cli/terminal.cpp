@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <mutex>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -14,15 +16,31 @@ std::string_view environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::mutex output_mutex;
+bool has_status = false;
+
 void write_to(std::FILE* stream, std::string_view text) {
-  if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stream);
+  if (text.empty()) return;
+  const std::lock_guard lock(output_mutex);
+  if (std::exchange(has_status, false)) std::fputs("\r\x1b[K", stderr);
+  std::fwrite(text.data(), 1, text.size(), stream);
 }
 
 }  // namespace
 
+bool is_terminal(std::FILE* stream) {
+  return environment("TERM") != "dumb" && isatty(fileno(stream)) != 0;
+}
+
 bool wants_colour(std::FILE* stream) {
-  return environment("NO_COLOR").empty() && environment("TERM") != "dumb" &&
-         isatty(fileno(stream)) != 0;
+  return environment("NO_COLOR").empty() && is_terminal(stream);
+}
+
+void show_status(const std::string& text) {
+  const std::lock_guard lock(output_mutex);
+  // Wrapping is off while it is written, so that it stays on one line.
+  if (has_status || !text.empty()) std::fprintf(stderr, "\r\x1b[K\x1b[?7l%s\x1b[?7h", text.c_str());
+  has_status = !text.empty();
 }
 
 void print_result(std::string_view text) { write_to(stdout, text); }

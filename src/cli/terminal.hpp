@@ -3,15 +3,20 @@
 
 #include <cstdio>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include <graft/diagnostic.hpp>
 
 namespace graft::cli {
 
+/// True for a terminal that takes control codes.
+bool is_terminal(std::FILE* stream);
 /// True for a terminal that shows colour, unless NO_COLOR is set.
 bool wants_colour(std::FILE* stream);
 
+/// A line on standard error that the next status, or any other output, replaces.
+void show_status(const std::string& text);
 void print_result(std::string_view text);
 void print_message(std::string_view text);
 void report(std::span<const Diagnostic> diagnostics);

@@ -12,8 +12,11 @@
 #include <graft/query.hpp>
 #include <graft/target.hpp>
 
+#include "base/activity.hpp"
+#include "check/models/measure.hpp"
 #include "driver/options.hpp"
 #include "explain/lookup.hpp"
+#include "interp/context.hpp"
 #include "provenance/words.hpp"
 
 namespace graft {
@@ -82,17 +85,17 @@ std::vector<Option> Job::option_table(Purpose purpose) {
       {"--disable", &options.disabled, "Leave out a rule or an engine service", "RULE"},
       {"--only", &only, "Let rules touch only the nodes with such names", "GLOB"},
       {"--exclude", &excluded, "Let rules touch none of the nodes with such names", "GLOB"},
+      {"--feed", &feed_files, "Sample inputs, which rules may measure and --check uses",
+       "FILE.npz"},
   };
   if (purpose == Purpose::explain) return table;
-  table.insert(
-      table.end(),
-      {
-          {"--max-rewrites", &options.max_rewrites, "Stop after this many rewrites", "N"},
-          {"--require", &required, "Fail, and tell why, if this rule never fires", "RULE"},
-          {"--check", &checks_values, "Fail, and name the rewrite, if the results change"},
-          {"--feed", &feed_files, "Check on these inputs, in place of seeded ones", "FILE.npz"},
-          {"--stats", &wants_statistics, "Print operator counts, firings and times"},
-      });
+  table.insert(table.end(),
+               {
+                   {"--max-rewrites", &options.max_rewrites, "Stop after this many rewrites", "N"},
+                   {"--require", &required, "Fail, and tell why, if this rule never fires", "RULE"},
+                   {"--check", &checks_values, "Fail, and name the rewrite, if the results change"},
+                   {"--stats", &wants_statistics, "Print operator counts, firings and times"},
+               });
   return table;
 }
 
@@ -122,8 +125,7 @@ void Job::validate() {
 RunResult Job::run(Host& host) {
   is_replaying_ = false;
   validate();
-  for (const std::string& file : std::exchange(feed_files, {}))
-    check.feeds.push_back(read_npz(file));
+  const Scoped measuring(host.measure, measurer());
   const bool is_checked = checks_values || !check.feeds.empty() || check.runtime;
   RunOptions observed = options_for(host);
   if (records_provenance()) {
@@ -170,6 +172,8 @@ RunResult Job::run_packs(Host& host, RunOptions remaining) {
   const std::vector<Pack> all = all_packs();
   for (const Pack& pack : all) {
     if (&pack == all.data() + packs.size()) remaining.only_denied = true;
+    // The last run has inferred most types already, which saving would otherwise do again.
+    remaining.completes_types = &pack == &all.back();
     const RunResult result = apply(pack, host, remaining);
     end_phase("run " + pack.name());
     if (warn && !is_replaying_) warn(result.warnings);
@@ -178,6 +182,34 @@ RunResult Job::run_packs(Host& host, RunOptions remaining) {
     if (remaining.max_rewrites) *remaining.max_rewrites -= result.rewrites;
   }
   return total;
+}
+
+CheckOptions Job::check_options_for(const Host& host) const {
+  CheckOptions settings = check;
+  settings.cancel = options.cancel;
+  // Seeded values in place of weights or shapes would rarely let the original run.
+  const Feed defaults = default_inputs(host);
+  if (settings.feeds.empty() && !defaults.empty()) settings.feeds.emplace_back();
+  for (Feed& feed : settings.feeds) feed.insert(defaults.begin(), defaults.end());
+  return settings;
+}
+
+decltype(Host::measure) Job::measurer() {
+  for (const std::string& file : std::exchange(feed_files, {}))
+    check.feeds.push_back(read_npz(file));
+  if (check.feeds.empty()) return nullptr;
+  // A replay asks at the same points of the same rewrites, which the number of values tells apart.
+  const auto earlier =
+      std::make_shared<std::map<std::uint32_t, std::shared_ptr<const Measurements>>>();
+  return [this, earlier](const Host& host) {
+    std::shared_ptr<const Measurements>& found = (*earlier)[host.graph().value_count()];
+    if (found) return found;
+    const std::unique_ptr<Host> twin = copy(host);
+    if (!twin) throw Error("measuring values needs a host that can be copied");
+    twin->measure = nullptr;
+    return found = std::make_shared<const Measurements>(
+               check::measure(check::richest(all_packs()), *twin, check_options_for(host)));
+  };
 }
 
 void Job::check_values(const Host& before, Host& after, const RunResult& result, RunOptions used) {
@@ -190,15 +222,11 @@ void Job::check_values(const Host& before, Host& after, const RunResult& result,
     run_packs(*host, used);
     return host;
   };
-  CheckOptions settings = check;
-  settings.cancel = options.cancel;
-  // Seeded values in place of weights or shapes would rarely let the original run.
-  const Feed defaults = default_inputs(before);
-  if (settings.feeds.empty() && !defaults.empty()) settings.feeds.emplace_back();
-  for (Feed& feed : settings.feeds) feed.insert(defaults.begin(), defaults.end());
+  const CheckOptions settings = check_options_for(before);
   is_replaying_ = true;
-  const std::vector<Diagnostic> notes =
-      check_rewrites(all_packs(), *copy(before), after, result, replay, settings);
+  const std::vector<Diagnostic> notes = Activity("checking the results").run([&] {
+    return check_rewrites(all_packs(), *copy(before), after, result, replay, settings);
+  });
   is_replaying_ = false;
   end_phase("check");
   if (warn) warn(notes);
@@ -218,6 +246,7 @@ void Job::require_firings(const RunResult& result, Host* scratch, const RunOptio
 
 Explanation Job::explain(std::string_view rule, Host& scratch, ExplainOptions settings) {
   validate();
+  const Scoped measuring(scratch.measure, measurer());
   const RunOptions used = options_for(scratch);
   edit_interface(scratch, {});
   return explain_edited(rule, scratch, used, std::move(settings));

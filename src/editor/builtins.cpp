@@ -27,6 +27,10 @@ fn is_int(x) {}
 fn is_const(x) {}
 # Whether the value is an output of its graph.
 fn is_output(x) {}
+# Whether a rewrite has taken a user from the value, or given it those of another value.
+fn is_rewired(x) {}
+# The `mean`, `spread`, `low` and `high` of the value on the inputs of --feed, or `none`.
+fn measured(x) {}
 # How many users the value has.
 fn users(x) {}
 # The operator of the node that gives the value, or `none`.

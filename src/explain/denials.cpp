@@ -34,7 +34,17 @@ std::vector<Denial> denied_nodes(const Pack& target, Host& host) {
   const Program& program = target.program();
   TargetCheck check(target, host, nullptr);
   std::vector<Denial> denials;
+  const Graph& graph = host.graph();
+  // A function that nothing calls, such as one that was inlined, never runs.
+  std::vector<RegionId> roots;
+  for (std::uint32_t i = 0; i < graph.region_count(); ++i) {
+    const Region& region = graph[RegionId{i}];
+    if (region.parent == RegionId::none && region.function == OpId::none)
+      roots.push_back(RegionId{i});
+  }
+  const std::vector<bool> runs = graph.with_callees(std::move(roots));
   for (const NodeId node : all_nodes(host)) {
+    if (!runs[index_of(graph[graph[node].region].root)]) continue;
     const auto [is_allowed, clause] = check.judge(node);
     if (is_allowed) continue;
     if (clause == nullptr) {

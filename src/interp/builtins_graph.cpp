@@ -99,6 +99,21 @@ Value ask_producer(Context& context, Builtin builtin, std::span<const Value> arg
   return context.list(view(items));
 }
 
+Value measured(Context& context, Value value) {
+  require_value(context, value, "measurement");
+  if (!value.is_graph() || !context.host.measure) return Value::none();
+  if (!context.measurements) context.measurements = context.host.measure(context.host);
+  const Measurements& all = *context.measurements;
+  if (index_of(value.id()) >= all.size() || all[index_of(value.id())].count == 0)
+    return Value::none();
+  const Measurement& found = all[index_of(value.id())];
+  const Value fields[] = {Value::text("mean"),   Value::real(found.mean),
+                          Value::text("spread"), Value::real(found.spread),
+                          Value::text("low"),    Value::real(found.low),
+                          Value::text("high"),   Value::real(found.high)};
+  return Value::list(context.list(fields).items(), Value::Kind::attributes);
+}
+
 // What a rule is building has no name yet.
 Value ask_name(Context& context, Builtin builtin, std::span<const Value> arguments) {
   const Value value = arguments[0];
@@ -127,6 +142,10 @@ Value ask_graph(Context& context, Builtin builtin, std::span<const Value> argume
       return Value::integer(usage(context, arguments[0]).use_count);
     case Builtin::is_output:
       return Value::boolean(usage(context, arguments[0]).output_count > 0);
+    case Builtin::is_rewired:
+      return Value::boolean(usage(context, arguments[0]).is_rewired);
+    case Builtin::measured:
+      return measured(context, arguments[0]);
     case Builtin::consumers:
       return consumers(context, arguments[0]);
     case Builtin::node_name:

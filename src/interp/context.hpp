@@ -131,7 +131,8 @@ class Context : public Attempt, public Budget {
   std::string_view target_name;           // of RunOptions::target
   std::shared_ptr<struct Lender> lender;  // made when a borrowed operator is first computed
   std::function<void(std::string_view)> print;
-  std::uint64_t edits = 0;  // counts the committed changes to the graph
+  std::shared_ptr<const Measurements> measurements;  ///< Null until a rule asks for one.
+  std::uint64_t edits = 0;                           // counts the committed changes to the graph
   /// Whether a call on known operands is computed. A test builds its input without that.
   bool computes = true;
   /// Whether a call that cannot be computed is refused, and not built, as in a running `define`.

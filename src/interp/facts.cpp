@@ -115,6 +115,16 @@ ValueType Facts::type_of(const Tensor& tensor) {
   return type;
 }
 
+void Facts::complete() {
+  for (std::uint32_t index = 0; index < graph_.value_count(); ++index) {
+    const ValueId value{index};
+    if (is_ready(value) || graph_[value].life != Life::live) continue;
+    context_.begin(graph_[value].region);
+    resolve(value);
+  }
+  context_.host.types_completed();
+}
+
 bool Facts::push_unready(std::span<const ValueId> values) {
   const std::size_t before = stack_.size();
   for (const ValueId value : values) {

@@ -22,6 +22,8 @@ class Facts {
     if (!is_ready(value)) resolve(value);
     return graph_.type(value);
   }
+  /// Infers the type of each live value, and tells the host so.
+  void complete();
   ValueType type_of(const Tensor& tensor);
   /// Why no run of the node can succeed; empty unless that is proven.
   std::string_view fault(NodeId node);

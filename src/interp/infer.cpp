@@ -6,15 +6,7 @@
 
 namespace graft {
 
-void infer_types(const Pack& pack, Host& host) {
-  Context context(pack, host);
-  for (std::uint32_t index = 0; index < context.graph.value_count(); ++index) {
-    const ValueId value{index};
-    if (context.graph[value].life != Life::live) continue;
-    context.begin(context.graph[value].region);
-    context.facts.type(value);
-  }
-}
+void infer_types(const Pack& pack, Host& host) { Context(pack, host).facts.complete(); }
 
 std::optional<InvalidNode> first_invalid_node(const Pack& pack, Host& host) {
   Context context(pack, host);

@@ -11,6 +11,7 @@
 #include <graft/diagnostic.hpp>
 
 #include "base/arena.hpp"
+#include "base/hash.hpp"
 #include "base/huge_pages.hpp"
 
 namespace graft {
@@ -20,8 +21,7 @@ using OpKey = std::pair<std::string_view, std::string_view>;
 
 struct HashOpKey {
   std::size_t operator()(const OpKey& key) const {
-    const std::hash<std::string_view> hash;
-    return hash(key.second) + (key.first.empty() ? 0 : 31 * hash(key.first));
+    return hash_text(key.second) + (key.first.empty() ? 0 : 31 * hash_text(key.first));
   }
 };
 
@@ -251,6 +251,7 @@ void Graph::unlink(UseId use) {
       entry.previous;
   (value.first_use == use ? value.first_use : uses_[index_of(entry.previous)].next) = entry.next;
   --value.use_count;
+  value.is_rewired = true;
   if ((*this)[entry.user].op == OpId::none) --value.output_count;
 }
 
@@ -349,6 +350,7 @@ void Graph::replace_uses(ValueId from, ValueId to) {
     unlink(use);
     operands_[index_of(use)] = to;
     link(use);
+    values_[index_of(to)].is_rewired = true;
   }
 }
 

@@ -1,4 +1,4 @@
-// The order in which a region's nodes can run.
+// The order in which a region's nodes can run, and the functions that they reach.
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -77,8 +77,24 @@ class Sorter {
     }
   }
 
+  // Most nodes follow all that they read already, and need no stack.
+  bool is_ready(NodeId node) {
+    return !graph_[node].has_regions &&
+           std::ranges::all_of(graph_.operands(node), [this](ValueId operand) {
+             if (operand == ValueId::none) return true;
+             const GraphValue& value = graph_[operand];
+             return value.region != region_ || value.producer == NodeId::none ||
+                    visit(value.producer) == Visit::done;
+           });
+  }
+
   // Returns a node on a cycle, if it meets one.
   NodeId emit(NodeId start) {
+    if (visit(start) == Visit::not_yet && is_ready(start)) {
+      visit(start) = Visit::done;
+      order_.push_back(start);
+      return NodeId::none;
+    }
     stack_.push_back({start, false});
     while (!stack_.empty()) {
       const Step step = stack_.back();
@@ -131,6 +147,31 @@ void Graph::keep_order() {
       nodes_[index_of(node)].position = position++;
   }
   is_ordered_ = true;
+}
+
+std::vector<bool> Graph::with_callees(std::vector<RegionId> roots) const {
+  std::vector<bool> reached(region_count());
+  std::vector<RegionId> function_of(op_count(), RegionId::none);
+  bool has_functions = false;
+  for (std::uint32_t i = 0; i < region_count(); ++i) {
+    if (regions_[i].function == OpId::none) continue;
+    function_of[index_of(regions_[i].function)] = RegionId{i};
+    has_functions = true;
+  }
+  while (!roots.empty()) {
+    const RegionId region = roots.back();
+    roots.pop_back();
+    if (region == RegionId::none || reached[index_of(region)]) continue;
+    reached[index_of(region)] = true;
+    if (!has_functions) continue;
+    for (const NodeId node : (*this)[region].nodes) {
+      if ((*this)[node].life != Life::live) continue;
+      roots.push_back(function_of[index_of((*this)[node].op)]);
+      if (!(*this)[node].has_regions) continue;
+      for (const RegionId body : bodies(node)) roots.push_back(body);
+    }
+  }
+  return reached;
 }
 
 std::vector<NodeId> Graph::sorted_nodes(RegionId region, NodeId* cycle) const {

@@ -10,6 +10,7 @@
 #include <graft/provenance.hpp>
 #include <graft/target.hpp>
 
+#include "base/activity.hpp"
 #include "driver/options.hpp"
 #include "onnx/io/save.hpp"
 #include "onnx/io/side_file.hpp"
@@ -199,7 +200,9 @@ void Job::convert(Host& host, std::span<Observer* const> observers) {
     wanted = above == taken->begin() ? *above : *std::prev(above);
   }
   if (!wanted) return;
-  model_of(host).convert_opset(*wanted, observers);
+  Activity(fmt::format("converting to opset {}", *wanted)).run([&] {
+    model_of(host).convert_opset(*wanted, observers);
+  });
   end_phase("convert");
 }
 

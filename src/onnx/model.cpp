@@ -5,6 +5,8 @@
 
 #include <graft/onnx.hpp>
 
+#include "base/activity.hpp"
+#include "base/text.hpp"
 #include "interp/infer.hpp"
 #include "onnx/io/formats.hpp"
 #include "onnx/ops/ops.hpp"
@@ -17,7 +19,7 @@ namespace {
 template <class Work>
 void loading(const Source& source, Work work) {
   try {
-    work();
+    Activity("reading " + printable(source.label)).run(work);
   } catch (const Error& error) {
     throw Error(
         fmt::format("cannot load {}: {}", source.label, error.diagnostics().front().message));
@@ -105,11 +107,15 @@ Feed Model::default_inputs() const {
   return defaults;
 }
 
-void Model::infer_shapes() {
-  if (!state_->lacks_types(graph())) return;
-  infer_types(Pack::compile(dialect(), {"types", ""}), *this);
+bool Model::lacks_types() const { return state_->lacks_types(graph()); }
+
+void Model::types_completed() {
   state_->touch(graph(), RegionId{0});
   state_->has_types = true;
+}
+
+void Model::infer_shapes() {
+  if (lacks_types()) infer_types(Pack::compile(dialect(), {"types", ""}), *this);
 }
 
 Model::Model() = default;

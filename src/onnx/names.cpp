@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
 #include "onnx/io/wire.hpp"
 
 namespace graft::onnx {
@@ -51,8 +52,7 @@ Names::Lineage Names::lineage(ValueId value) const {
 
 Names::Lineage Names::descend(NodeId from, std::string_view rule) {
   const auto next = static_cast<std::uint32_t>(rules_.size());
-  std::uint32_t& known =
-      rules_by_hash_.try_emplace(std::hash<std::string_view>()(rule), next).first->second;
+  std::uint32_t& known = rules_by_hash_.try_emplace(hash_text(rule), next).first->second;
   if (known == next || rules_[known] != rule) {
     known = next;
     rules_.emplace_back(rule);

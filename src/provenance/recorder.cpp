@@ -3,6 +3,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "base/hash.hpp"
 #include "provenance/history.hpp"
 #include "provenance/words.hpp"
 
@@ -133,7 +134,7 @@ void ProvenanceRecorder::State::note_stack_trace(NodeId node) {
   // Neighbours mostly come from one line.
   std::uint32_t index = entity > 0 ? history.entities[entity - 1].stack_trace : no_index;
   if (index == no_index || history[history.stack_traces[index]] != trace) {
-    index = traces_by_hash.try_emplace(std::hash<std::string_view>()(trace), next).first->second;
+    index = traces_by_hash.try_emplace(hash_text(trace), next).first->second;
     if (index == next || history[history.stack_traces[index]] != trace) {
       index = next;
       history.stack_traces.push_back(history.add(trace));
@@ -143,7 +144,7 @@ void ProvenanceRecorder::State::note_stack_trace(NodeId node) {
 }
 
 std::uint32_t ProvenanceRecorder::State::pass_of(const Rewrite& rewrite) {
-  for (std::size_t hash = std::hash<std::string_view>()(rewrite.rule);; ++hash) {
+  for (std::size_t hash = hash_text(rewrite.rule);; ++hash) {
     const auto [entry, is_new] = passes_by_hash.try_emplace(hash, count_of(history.passes));
     if (is_new) {
       history.passes.push_back({std::string(rewrite.pack), std::string(rewrite.rule),

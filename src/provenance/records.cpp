@@ -5,6 +5,7 @@
 #include <boost/container_hash/hash.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "base/hash.hpp"
 #include "provenance/history.hpp"
 
 namespace graft {
@@ -13,15 +14,13 @@ namespace {
 using State = Provenance::State;
 using Record = Provenance::Record;
 
-std::size_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
-
 // Goes through the steps in order, and checks each against what exists by then.
 class Replay {
  public:
   explicit Replay(State& state)
       : state_(state), history_(state.history), own_hashes_(history_.entities.size()) {
     for (const History::Pass& pass : history_.passes) {
-      pass_hashes_.push_back(hash_of(pass.rule) ^ pass.line);
+      pass_hashes_.push_back(hash_text(pass.rule) ^ pass.line);
     }
   }
 
@@ -33,7 +32,7 @@ class Replay {
     }
     for (std::uint32_t i = 0; i < history_.entities.size(); ++i) {
       const History::Entity& entity = history_.entities[i];
-      own_hashes_[i] = hash_of(history_[entity.name]);
+      own_hashes_[i] = hash_text(history_[entity.name]);
       boost::hash_combine(own_hashes_[i], entity.graph);
       state_.entries[i] = {.entity = i, .hash = own_hashes_[i]};
     }

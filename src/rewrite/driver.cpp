@@ -3,6 +3,8 @@
 #include <chrono>
 #include <graft/rewrite.hpp>
 
+#include "base/activity.hpp"
+#include "base/text.hpp"
 #include "match/matcher.hpp"
 #include "match/rule_index.hpp"
 #include "rewrite/editor.hpp"
@@ -25,6 +27,7 @@ class Driver final : MatchHandler {
         planner_(context_, options),
         editor_(context_, planner_, options.observers),
         progress_(context_),
+        activity_("running " + printable(pack.name()), "rewrites"),
         has_warned_(program_.rules.size()),
         costs_(options.measures ? program_.rules.size() : 0) {
     context_.print = options.print;
@@ -35,8 +38,11 @@ class Driver final : MatchHandler {
         std::min(program_.stages.size(), options_.stage_limit.value_or(program_.stages.size()));
     const std::uint32_t first_new_node = graph_.node_count();
     try {
-      for (std::size_t i = options_.first_stage; i < count; ++i) run_stage(program_.stages[i]);
-      if (options_.outlines) outline_functions(context_, first_new_node, options_.observers);
+      activity_.run([&] {
+        for (std::size_t i = options_.first_stage; i < count; ++i) run_stage(program_.stages[i]);
+        if (options_.outlines) outline_functions(context_, first_new_node, options_.observers);
+        if (options_.completes_types && context_.host.lacks_types()) context_.facts.complete();
+      });
     } catch (...) {
       context_.roll_back();
       context_.host.finish();
@@ -176,6 +182,7 @@ class Driver final : MatchHandler {
     if (!may_rewrite() || !editor_.commit(rewrite_for(cause), planner_.plan(), duplicates_))
       return false;
     progress_.record(cause, context_.root, editor_.changes().created);
+    activity_.advance(1);
     return true;
   }
 
@@ -252,7 +259,9 @@ class Driver final : MatchHandler {
 
   bool run_rule(std::uint32_t index, NodeId node) {
     try {
-      return matcher_.run(program_.rules[index], node, *this);
+      const Rule& rule = program_.rules[index];
+      return naming_memory_faults([&] { return progress_.whereabouts(rule, node).message; },
+                                  [&] { return matcher_.run(rule, node, *this); });
     } catch (const Error& error) {
       std::vector<Diagnostic> diagnostics = error.diagnostics();
       diagnostics.front().notes.push_back(progress_.whereabouts(program_.rules[index], node));
@@ -293,6 +302,7 @@ class Driver final : MatchHandler {
   std::uint64_t tidied_at_ = 0;  // the count of rewrites when constants were last merged
   // No rule fired at these, perhaps because of a cached result that later rewrites have outdated.
   std::vector<NodeId> refused_by_memo_;
+  Activity activity_;
   std::vector<bool> has_warned_;
   std::vector<RunResult::Cost> costs_;
   RunResult result_;

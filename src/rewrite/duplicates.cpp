@@ -4,6 +4,7 @@
 #include <functional>
 #include <type_traits>
 
+#include "base/hash.hpp"
 #include "base/streamed.hpp"
 #include "interp/node_view.hpp"
 
@@ -16,7 +17,7 @@ std::uint64_t mix(std::uint64_t hash, std::uint64_t more) {
 }
 
 std::uint64_t hash_bytes(const void* data, std::size_t size) {
-  return std::hash<std::string_view>()({static_cast<const char*>(data), size});
+  return hash_text({static_cast<const char*>(data), size});
 }
 
 // A weight is read only as far as it takes to tell it from the others of its shape.

@@ -47,6 +47,7 @@ using Formula = std::function<Tensor(const Tensor&)>;
 TEST_CASE("a recipe gives the bytes that computing at once does, in blocks of any size") {
   Weights op;
   const Tensor w = random_tensor(f32, {1088, 1001}), column = random_tensor(f32, {1088, 1});
+  const Tensor row = random_tensor(f32, {1001});
   const Tensor scales = op("Abs", {random_tensor(f32, {34, 1001})});
   const auto slice = [&](const Tensor& x, std::int64_t start, std::int64_t axis,
                          std::int64_t step) {
@@ -71,6 +72,19 @@ TEST_CASE("a recipe gives the bytes that computing at once does, in blocks of an
         const Tensor right = random_tensor(f32, {11, 1001});
         return op("Gemm", {slice(x, 990, 1, 1), x.source() ? as_stored(right) : right, x});
       },
+      [&](const Tensor& x) {
+        return op("Transpose", {op("Sub", {op("Mul", {x, column}), row})});
+      },
+      [&](const Tensor& x) { return op("Transpose", {op("Neg", {op("Transpose", {x})})}); },
+      [&](const Tensor& x) {
+        const Tensor right = random_tensor(f32, {11, 1001});
+        return op("Transpose",
+                  {op("Gemm", {slice(x, 990, 1, 1), x.source() ? as_stored(right) : right, x})});
+      },
+      [&](const Tensor& x) {
+        return op("Transpose", {op("Reshape", {op("Neg", {x}), ints({1001, 1088})})});
+      },
+      [&](const Tensor& x) { return op("Transpose", {slice(op("Neg", {x}), 300, 0, 3)}); },
       [&](const Tensor& x) { return slice(op("Neg", {x}), 1, 1, 2); },
       [&](const Tensor& x) { return slice(op("Neg", {x}), 300, 0, 3); },
       [&](const Tensor& x) { return slice(op("Neg", {x}), -1, 1, -1); },
@@ -133,6 +147,17 @@ TEST_CASE("a few samples of a recipe leave it out of memory, and many do not") {
     if (start == 1) CHECK(StreamedSource::of(negated) != nullptr);
   }
   CHECK(StreamedSource::of(negated) == nullptr);
+}
+
+TEST_CASE("once memory holds enough weights, further ones go to a file") {
+  Weights op;
+  const Tensor w = random_tensor(f32, {1 << 18}), wanted = op("Neg", {w});
+  const Tensor ballast = Tensor::allocate(u8, Sizes{64 << 20});
+  const std::size_t before = large_bytes_in_memory();
+  const Tensor at_once = op("Neg", {w}), loaded = op("Neg", {as_stored(w)});
+  CHECK(identical(at_once, wanted));
+  CHECK(identical(loaded, wanted));
+  CHECK(large_bytes_in_memory() == before);
 }
 
 TEST_CASE("a call that fails on its last element is declined, and never becomes a recipe") {

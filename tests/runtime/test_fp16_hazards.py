@@ -1,6 +1,7 @@
 """std.fp16 on small models whose numbers f16 cannot hold, run node by node."""
 
 import re
+import subprocess
 
 import numpy as np
 import onnx
@@ -8,6 +9,7 @@ import pytest
 from onnx import numpy_helper
 
 import judge
+from runtimes import node_by_node
 from test_fp16 import F32, TOLERANCE, product_types
 
 RANDOM = np.random.default_rng(0)
@@ -169,3 +171,37 @@ def test_results_stay_and_safe_products_run_in_f16(rewrite, name):
     after = rewrite(before, "-r", "std.fp16")
     assert judge.fault(before, after, "ort-stepwise", TOLERANCE) is None
     assert product_types(after).count(F32) <= may_stay
+
+
+# Sizes that no estimate foresees: the factor of `x`, and how many products must then stay in f32.
+SURPRISES = {
+    "audio as integers": (3e4, 2, "g = MatMul(h, v) t = Tanh(g) y = MatMul(t, u)"),
+    "a faint signal": (1e-7, 2, "g = MatMul(h, v) a = Mul(g, k300) b = Mul(a, k300) y = Tanh(b)"),
+    "ordinary data": (1, 0, "g = MatMul(h, v) t = Tanh(g) y = MatMul(t, u)"),
+}
+
+
+@pytest.mark.parametrize("name", SURPRISES)
+@pytest.mark.parametrize("first", [(), ("-r", "std.ort")])
+def test_a_feed_keeps_in_f32_what_f16_cannot_hold(rewrite, tmp_path, name, first):
+    factor, staying, body = SURPRISES[name]
+    before = build(body)
+    x = np.random.default_rng(1).standard_normal((4, 8)) * factor
+    feed = {"x": np.float32(x), "n": np.zeros((4, 1), np.int64)}
+    np.savez(tmp_path / "feed.npz", **feed)
+    after = rewrite(before, *first, "-r", "std.fp16", "--feed", tmp_path / "feed.npz")
+    assert product_types(after).count(F32) == staying
+    ((wanted,),), ((got,),) = (node_by_node(model, [feed]) for model in (before, after))
+    np.testing.assert_allclose(got, wanted, atol=TOLERANCE * np.abs(wanted).max())
+
+
+def test_explain_tells_what_a_feed_has_shown(graft, tmp_path):
+    onnx.save(build("y = Relu(h)"), tmp_path / "m.onnx")
+    np.savez(tmp_path / "feed.npz", x=np.full((4, 8), 1e5, np.float32))
+    command = [graft, "explain", "run_in_f16", tmp_path / "m.onnx", "-r", "std.fp16"]
+
+    def explained(*more):
+        return subprocess.run([*command, *more], capture_output=True, text=True).stdout
+
+    assert "fires at 1 node" in explained()
+    assert "an operand may be too large" in explained("--feed", tmp_path / "feed.npz")

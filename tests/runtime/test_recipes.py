@@ -63,3 +63,17 @@ def test_new_weights_are_never_all_in_memory(graft, tmp_path, model, weights, ru
     products = [node for node in graph.node if node.op_type == "MatMul"]
     for node, weight in zip(products, weights, strict=True):
         np.testing.assert_array_equal(numpy_helper.to_array(stored[node.input[1]]), formula(weight))
+
+
+def test_running_out_of_memory_names_the_rule(graft, model, tmp_path):
+    (tmp_path / "hungry.rule").write_text(
+        "rule hungry { match MatMul(x, w: const) where len(range(4_000_000) * 2) < 0 rewrite x }"
+    )
+    done = subprocess.run(
+        [graft, "apply", model, "-o", tmp_path / "out.onnx", "-r", tmp_path / "hungry.rule"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert "out of memory while 'hungry' was matching the MatMul node" in done.stderr

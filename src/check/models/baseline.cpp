@@ -16,21 +16,12 @@
 namespace graft::check {
 namespace {
 
-// A run may take some minutes, which still ends a loop that seeded inputs have made endless.
-constexpr std::uint64_t steps_per_run = 2'000'000'000'000;
 // A model that has cost more than this gets no further seeded inputs.
 constexpr std::uint64_t cheap_steps = 1'000'000'000;
 
 Host& with_types(const Pack& pack, Host& model) {
   infer_types(pack, model);
   return model;
-}
-
-EvaluatorOptions whole_model(const CheckOptions& options) {
-  return {.step_limit = steps_per_run,
-          .byte_limit = std::size_t{16} << 30,
-          .accepts_undefined = true,
-          .cancel = options.cancel};
 }
 
 // Where each of `wanted` stands in `among`, by name; empty if the names are not the same.
@@ -61,7 +52,7 @@ Baseline::Baseline(const Pack& pack, Host& model, const CheckOptions& options)
     : pack_(pack),
       model_(model),
       options_(options),
-      evaluator_(pack, with_types(pack, model), whole_model(options)) {
+      evaluator_(pack, with_types(pack, model), whole_model(options.cancel)) {
   for (const Feed& feed : options.feeds) add_trials(feed, 1);
   if (options.feeds.empty()) add_trials({}, 2);
 }
@@ -133,7 +124,7 @@ std::optional<Disagreement> Baseline::compare(Host& other, const Leeway& leeway,
       ours.outputs(main_region).size() != theirs.outputs(main_region).size()) {
     return Disagreement{false, "the models have different numbers of inputs or outputs"};
   }
-  Evaluator evaluator(pack_, other, whole_model(options_));
+  Evaluator evaluator(pack_, other, whole_model(options_.cancel));
   evaluator.options.stands_in = evaluator_.options.stands_in = true;
   evaluator.input_order =
       positions(other, theirs[main_region].inputs, model_, ours[main_region].inputs);

@@ -5,6 +5,7 @@
 
 #include "check/caveats.hpp"
 #include "check/models/baseline.hpp"
+#include "check/models/measure.hpp"
 #include "program/program.hpp"
 #include "provenance/words.hpp"
 
@@ -124,15 +125,11 @@ struct Bisection {
 std::vector<Diagnostic> check_rewrites(std::span<const Pack> packs, Host& before, Host& after,
                                        const RunResult& run, const Replay& replay,
                                        const CheckOptions& options) {
-  // A pack may declare and define operators of its own.
-  const Pack& richest = *std::max_element(packs.begin(), packs.end(), [](auto& a, auto& b) {
-    return a.program().operators.size() < b.program().operators.size();
-  });
   Caveats caveats;
   for (const RunResult::Firings& firings : run.firings) {
     for (const Pack& pack : packs) caveats.add(pack, firings.rule);
   }
-  Baseline baseline(richest, before, options);
+  Baseline baseline(richest(packs), before, options);
   const Bisection bisection{packs, replay, baseline, run.rewrites};
   std::vector<std::string> lines = baseline.notes();
   if (std::any_of(packs.begin(), packs.end(),

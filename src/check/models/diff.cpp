@@ -6,6 +6,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "base/hash.hpp"
 #include "base/report.hpp"
 #include "base/text.hpp"
 #include "check/models/baseline.hpp"

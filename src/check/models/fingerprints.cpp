@@ -3,6 +3,7 @@
 #include <bit>
 #include <functional>
 
+#include "base/hash.hpp"
 #include "check/evaluator.hpp"
 #include "check/random.hpp"
 
@@ -28,8 +29,6 @@ struct PayloadHash {
 };
 
 }  // namespace
-
-std::uint64_t hash_text(std::string_view text) { return std::hash<std::string_view>()(text); }
 
 std::uint64_t hash_tensor(const Tensor& tensor) {
   auto hash = static_cast<std::uint64_t>(tensor.dtype());

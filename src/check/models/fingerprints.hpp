@@ -8,7 +8,6 @@
 
 namespace graft::check {
 
-std::uint64_t hash_text(std::string_view text);
 std::uint64_t hash_tensor(const Tensor& tensor);
 
 class Fingerprints {

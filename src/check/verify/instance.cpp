@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 
+#include "base/hash.hpp"
 #include "check/evaluator.hpp"
 #include "check/models/fingerprints.hpp"
 #include "check/rounding.hpp"

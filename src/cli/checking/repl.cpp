@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "base/activity.hpp"
 #include "base/text.hpp"
 #include "cli/checking/dialect.hpp"
 #include "cli/packs.hpp"
@@ -96,6 +97,8 @@ class Repl final : public Command {
     } catch (const Error& error) {
       if (interrupted) print_message("\n");
       report(error.diagnostics());
+    } catch (const OutOfMemory& fault) {
+      report(Diagnostic::Severity::error, fault.what());
     } catch (const std::bad_alloc&) {
       report(Diagnostic::Severity::error, "out of memory");
     } catch (const std::exception& error) {

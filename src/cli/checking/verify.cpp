@@ -1,8 +1,9 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/activity.hpp"
 #include "cli/checking/dialect.hpp"
 #include "cli/command.hpp"
 #include "cli/packs.hpp"
@@ -59,15 +60,11 @@ class Verify final : public Command {
  private:
   Verdict verify_one(const Pack& pack, const std::string& rule, const std::string& place) const {
     VerifyOptions options{seed_.value_or(0), static_cast<double>(effort_.value_or(1))};
-    if (isatty(STDERR_FILENO) == 0) return verify(pack, rule, dialect_.hosts(), options);
-    constexpr std::string_view clear_line = "\r\x1b[K";
-    options.progress = [&](std::uint64_t instances) {
-      print_message(fmt::format("{}[{}] {}: {} instances", clear_line, place, rule, instances));
+    Activity activity(fmt::format("verifying {} ({})", rule, place), "instances");
+    options.progress = [&, seen = std::uint64_t{0}](std::uint64_t instances) mutable {
+      activity.advance(instances - std::exchange(seen, instances));
     };
-    options.progress(0);
-    Verdict verdict = verify(pack, rule, dialect_.hosts(), options);
-    print_message(clear_line);
-    return verdict;
+    return activity.run([&] { return verify(pack, rule, dialect_.hosts(), options); });
   }
 
   PackArguments pack_arguments_;

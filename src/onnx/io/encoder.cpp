@@ -4,7 +4,9 @@
 #include <iterator>
 #include <protozero/varint.hpp>
 
+#include "base/activity.hpp"
 #include "base/streamed.hpp"
+#include "onnx/io/input_file.hpp"
 
 namespace graft::onnx {
 
@@ -23,9 +25,9 @@ void Encoder::end_run() {
   run_ = {};
 }
 
-void Encoder::refer(const StreamedSource& source) {
+void Encoder::refer(const StreamedSource& source, std::string_view name) {
   end_run();
-  splices_.push_back({own_.size(), {{}, &source}});
+  splices_.push_back({own_.size(), {{}, &source, std::string(name)}});
   spliced_bytes_ += source.byte_size();
 }
 
@@ -82,10 +84,12 @@ void Encoder::close(const Opening& opening) {
 void Encoder::Piece::each_block(const std::function<void(std::string_view)>& take) const {
   if (streamed == nullptr) return take(bytes);
   constexpr std::size_t block_bytes = std::size_t{512} << 10;
-  streamed->stream(block_bytes, [&](std::span<const std::byte> block) {
+  const auto pass_on = [&](std::span<const std::byte> block) {
     take({reinterpret_cast<const char*>(block.data()), block.size()});
     return true;
-  });
+  };
+  naming_memory_faults([this] { return "computing the weight " + in_quotes(name); },
+                       [&] { streamed->stream(block_bytes, pass_on); });
 }
 
 std::vector<Encoder::Piece> Encoder::pieces() const {

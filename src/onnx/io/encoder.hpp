@@ -26,8 +26,8 @@ class Encoder {
       run_ = {run_.data(), run_.size() + bytes.size()};
     }
   }
-  /// `source` must outlive the encoder too.
-  void refer(const StreamedSource& source);
+  /// `source` must outlive the encoder too. `name` is that of its tensor, for reports.
+  void refer(const StreamedSource& source, std::string_view name);
   void append(std::string_view bytes);
   void varint(std::uint64_t number) {
     constexpr std::uint64_t one_byte = 128;
@@ -57,6 +57,7 @@ class Encoder {
   struct Piece {
     std::string_view bytes;
     const StreamedSource* streamed = nullptr;
+    std::string name;
 
     /// Passes them on in blocks that stay in the cache.
     void each_block(const std::function<void(std::string_view)>& take) const;

@@ -4,6 +4,7 @@ engine_sources += files(
   'input_file.cpp',
   'node_writer.cpp',
   'output_file.cpp',
+  'write_bytes.cpp',
   'part_reader.cpp',
   'region_reader.cpp',
   'region_writer.cpp',

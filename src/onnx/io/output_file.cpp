@@ -3,16 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <utility>
-#include <vector>
 
 namespace graft::onnx {
 namespace {
@@ -20,63 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t default_mode = 0666;
-
-void write_batch(const Descriptor& file, std::vector<iovec>& batch) {
-  for (std::span<iovec> rest = batch; !rest.empty();) {
-    const auto count = static_cast<int>(std::min<std::size_t>(rest.size(), IOV_MAX));
-    const ssize_t result = ::writev(file.get(), rest.data(), count);
-    if (result < 0 && errno == EINTR) continue;
-    if (result < 0) throw_system_error();
-    auto written = static_cast<std::size_t>(result);
-    for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1)) {
-      written -= rest.front().iov_len;
-    }
-    if (rest.empty()) break;
-    rest.front().iov_base = static_cast<char*>(rest.front().iov_base) + written;
-    rest.front().iov_len -= written;
-  }
-  batch.clear();
-}
-
-// Returns what is left to write in the ordinary way, which also reports any fault.
-std::string_view copy_in_kernel([[maybe_unused]] const Descriptor& file,
-                                [[maybe_unused]] const InputFile& input, std::string_view piece) {
-#ifdef __linux__
-  const Descriptor source = input.reopen();
-  while (source && !piece.empty()) {
-    off_t offset = piece.data() - input.bytes().data();
-    const ssize_t copied =
-        ::copy_file_range(source.get(), &offset, file.get(), nullptr, piece.size(), 0);
-    if (copied <= 0) break;
-    piece.remove_prefix(static_cast<std::size_t>(copied));
-  }
-#endif
-  return piece;
-}
-
-// The kernel copies fastest, and may share blocks, where both files have the bytes at the same
-// place in a page. Otherwise writing from the mapping is faster, if its pages are mapped at once.
-void copy_long_run(const Descriptor& file, const InputFile& input, std::string_view piece) {
-  constexpr std::size_t step = std::size_t{16} << 20;
-  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  const auto in_page = [&] {
-    return static_cast<std::size_t>(piece.data() - input.bytes().data()) % page;
-  };
-  if (static_cast<std::size_t>(::lseek(file.get(), 0, SEEK_CUR)) % page == in_page()) {
-    piece = copy_in_kernel(file, input, piece);
-  }
-  while (!piece.empty()) {
-    const std::size_t size = std::min(piece.size(), step);
-    char* const start = const_cast<char*>(piece.data());
-#ifdef MADV_POPULATE_READ
-    ::madvise(start - in_page(), size + in_page(), MADV_POPULATE_READ);
-#endif
-    std::vector<iovec> batch{{start, size}};
-    write_batch(file, batch);
-    ::madvise(start - in_page(), size + in_page(), MADV_DONTNEED);
-    piece.remove_prefix(size);
-  }
-}
 
 // Tries hidden names until `make` succeeds or fails for another reason; empty on failure.
 template <class Make>
@@ -144,39 +82,6 @@ void check_writable(const fs::path& path) {
   });
 }
 
-void LargeInputs::add(const InputFile& file) {
-  constexpr std::size_t large_file = std::size_t{32} << 20;
-  if (!file.is_mapped() || file.size() < large_file) return;
-  by_end_.emplace(file.bytes().data() + file.size(), &file);
-}
-
-const InputFile* LargeInputs::holding(std::string_view bytes) const {
-  const auto found = by_end_.upper_bound(bytes.data());
-  const bool is_held = found != by_end_.end() && lies_within(bytes, found->second->bytes());
-  return is_held ? found->second : nullptr;
-}
-
-void write_all(const Descriptor& file, const Encoder& bytes, const LargeInputs& inputs) {
-  constexpr std::size_t long_run = std::size_t{256} << 10;
-  std::vector<iovec> batch;
-  for (const Encoder::Piece& entry : bytes.pieces()) {
-    if (entry.streamed != nullptr) {
-      entry.each_block([&](std::string_view block) {
-        batch.push_back({const_cast<char*>(block.data()), block.size()});
-        write_batch(file, batch);
-      });
-    }
-    const std::string_view piece = entry.bytes;
-    if (const InputFile* input = piece.size() >= long_run ? inputs.holding(piece) : nullptr) {
-      write_batch(file, batch);
-      copy_long_run(file, *input, piece);
-    } else if (!piece.empty()) {
-      batch.push_back({const_cast<char*>(piece.data()), piece.size()});
-    }
-  }
-  write_batch(file, batch);
-}
-
 // The lock is a file of its own, since the output is replaced and a folder cannot be locked on NFS.
 WriteLock::WriteLock(const fs::path& file) {
   const std::string name = file.filename().string();
@@ -234,7 +139,7 @@ StagedFile::StagedFile(fs::path folder, const Encoder& bytes, const LargeInputs&
       ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes.size()));
     }
 #endif
-    write_all(file_, bytes, inputs);
+    write_all(file_, bytes, inputs, true);
     // A network file system reports a full disk when a descriptor is closed.
     if (!hidden_.empty() && ::close(::dup(file_.get())) != 0) throw_system_error();
   } catch (...) {

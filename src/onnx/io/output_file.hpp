@@ -2,12 +2,11 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 
 #include <graft/diagnostic.hpp>
 
-#include "onnx/io/encoder.hpp"
-#include "onnx/io/input_file.hpp"
+#include "base/activity.hpp"
+#include "onnx/io/write_bytes.hpp"
 
 namespace graft::onnx {
 
@@ -18,7 +17,7 @@ std::filesystem::path follow_links(std::filesystem::path path);
 template <class Work>
 void writing(const std::filesystem::path& path, Work work) {
   try {
-    work();
+    naming_memory_faults([&] { return "writing " + path.string(); }, work);
   } catch (const Error& error) {
     throw Error("cannot write " + path.string() + ": " + error.diagnostics().front().message);
   }
@@ -30,19 +29,6 @@ Descriptor open_stream(const std::filesystem::path& path);
 bool is_standard_output(const std::filesystem::path& path);
 /// Throws, naming the file, if it is a folder or its folder is missing or read-only.
 void check_writable(const std::filesystem::path& path);
-
-/// The mapped files that are so large that the kernel should copy from them.
-class LargeInputs {
- public:
-  void add(const InputFile& file);
-  /// Null if none has these bytes.
-  const InputFile* holding(std::string_view bytes) const;
-
- private:
-  std::map<const char*, const InputFile*> by_end_;
-};
-
-void write_all(const Descriptor& file, const Encoder& bytes, const LargeInputs& inputs);
 
 /// While it lives, other threads and processes that want to write the same file wait.
 class WriteLock {

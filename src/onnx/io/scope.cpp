@@ -1,20 +1,16 @@
 #include "onnx/io/scope.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <utility>
 
 #include <graft/diagnostic.hpp>
 
+#include "base/hash.hpp"
 #include "base/huge_pages.hpp"
 
 namespace graft::onnx {
 namespace {
 
-std::uint32_t hash_of(std::string_view name) {
-  return static_cast<std::uint32_t>(XXH3_64bits(name.data(), name.size()));
-}
+std::uint32_t hash_of(std::string_view name) { return static_cast<std::uint32_t>(hash_text(name)); }
 
 }  // namespace
 

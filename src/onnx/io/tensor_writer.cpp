@@ -58,7 +58,7 @@ void TensorWriter::write_elements(const Encoder::Piece& elements, bool is_extern
   const StreamedSource* streamed = elements.streamed;
   const std::size_t size = streamed != nullptr ? streamed->byte_size() : elements.bytes.size();
   const auto refer_in = [&](Encoder& encoder) {
-    streamed != nullptr ? encoder.refer(*streamed) : encoder.refer(elements.bytes);
+    streamed != nullptr ? encoder.refer(*streamed, elements.name) : encoder.refer(elements.bytes);
   };
   if (!is_external) {
     out_.varint(tensor_field::raw_data);
@@ -101,7 +101,8 @@ void TensorWriter::write_stored(const StoredTensor& stored, bool is_new,
     out_.refer(fields.whole());
   }
   if (!moves) return;
-  if (stored.unmapped) return write_elements({{}, stored.unmapped.get()}, is_external);
+  if (stored.unmapped)
+    return write_elements({{}, stored.unmapped.get(), std::string(stored.name)}, is_external);
   const std::span<const std::byte> elements = stored.load();
   write_elements({characters(elements.data(), elements.size())}, is_external);
 }
@@ -136,7 +137,7 @@ void TensorWriter::write(Key key, const Tensor& tensor, std::string_view name) {
     const StreamedSource* streamed = StreamedSource::of(tensor);
     write_elements(
         {streamed != nullptr ? std::string_view() : characters(tensor.data(), tensor.byte_size()),
-         streamed},
+         streamed, std::string(streamed != nullptr ? name : "")},
         !plan_.location.empty() && tensor.byte_size() >= large_tensor_bytes);
   });
 }

@@ -148,30 +148,12 @@ void Writer::copy_import(const Fields& field, RegionId root) {
 
 // A function that nothing called in the file is there for its own sake, and stays.
 std::vector<bool> Writer::functions_in_use() const {
-  std::vector<bool> in_use(graph_.region_count());
-  std::vector<RegionId> pending{main_region}, bodies(graph_.op_count(), RegionId::none);
-  const auto use = [&](RegionId body) {
-    if (body == RegionId::none || in_use[index_of(body)]) return;
-    pending.push_back(body);
-    in_use[index_of(body)] = true;
-  };
-  for (const RegionId body : state_.new_functions) bodies[index_of(graph_[body].function)] = body;
+  std::vector<RegionId> roots{main_region};
   for (const SourceFunction& function : source_.functions) {
-    bodies[index_of(function.op)] = function.body;
-    if (!state_.has_inlined || !function.is_called || function.is_called_unseen) use(function.body);
+    if (!state_.has_inlined || !function.is_called || function.is_called_unseen)
+      roots.push_back(function.body);
   }
-  if (!state_.has_inlined && state_.new_functions.empty()) return in_use;
-  while (!pending.empty()) {
-    const RegionId region = pending.back();
-    pending.pop_back();
-    for (const NodeId node : graph_[region].nodes) {
-      if (graph_[node].life != Life::live) continue;
-      use(bodies[index_of(graph_[node].op)]);
-      if (!graph_[node].has_regions) continue;
-      for (const RegionId body : graph_.bodies(node)) pending.push_back(body);
-    }
-  }
-  return in_use;
+  return graph_.with_callees(std::move(roots));
 }
 
 }  // namespace graft::onnx

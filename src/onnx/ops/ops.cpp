@@ -1,5 +1,6 @@
 #include "onnx/ops/ops.hpp"
 
+#include "base/spill.hpp"
 #include "onnx/ops/family.hpp"
 
 namespace graft::onnx::ops {
@@ -74,6 +75,7 @@ bool compute(const Implementation& op, const Call& call, Computation& computatio
   } catch (const Declined&) {
     return false;
   }
+  if (computation.is_folding()) std::ranges::transform(results, results.begin(), spilled_if_needed);
   return std::all_of(results.begin(), results.end(),
                      [](const Tensor& result) { return static_cast<bool>(result); });
 }

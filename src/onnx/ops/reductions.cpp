@@ -221,9 +221,10 @@ Tensor extreme_of_nothing(DType type, bool is_max) {
 
 template <const auto& choose>
 Tensor reduce_extreme(const Evaluation& call) {
-  const Reduced rows(call);
+  Reduced rows(call);
   const DType type = rows.x.dtype();
   require(is_arithmetic(type));
+  if (rows.outer * rows.inner == 1) rows.x = in_any_order(rows.x);
   const Tensor start = converted(extreme_of_nothing(type, choose(0, 1) == 1), wide_type(type));
   const auto run = [&]<class T>(T) {
     return fold_rows(rows, start.elements<T>()[0], choose, itself);

@@ -46,30 +46,11 @@ void check_unseen_operators(const Graph& graph, const Source& source, int opset)
 
 // By region: the main graph, and the functions that will be saved with it.
 std::vector<bool> roots_in_use(const Graph& graph, const Source& source) {
-  std::multimap<RegionId, RegionId> callees;
-  for (std::uint32_t i = 0; i < graph.node_count() && !source.functions.empty(); ++i) {
-    const NodeId node{i};
-    const SourceFunction* called =
-        graph.is_operation(node) ? source.function(graph[node].op) : nullptr;
-    if (called != nullptr) callees.emplace(graph[graph[node].region].root, called->body);
-  }
-  std::vector<bool> in_use(graph.region_count(), true);
+  std::vector<RegionId> roots{main_region};
   for (const SourceFunction& function : source.functions) {
-    in_use[index_of(function.body)] = !function.is_called || function.is_called_unseen;
+    if (!function.is_called || function.is_called_unseen) roots.push_back(function.body);
   }
-  std::vector<RegionId> pending;
-  for (std::uint32_t i = 0; i < in_use.size(); ++i) {
-    if (in_use[i]) pending.push_back(RegionId{i});
-  }
-  while (!pending.empty()) {
-    const auto [first, last] = callees.equal_range(pending.back());
-    pending.pop_back();
-    for (auto call = first; call != last; ++call) {
-      if (!in_use[index_of(call->second)]) pending.push_back(call->second);
-      in_use[index_of(call->second)] = true;
-    }
-  }
-  return in_use;
+  return graph.with_callees(std::move(roots));
 }
 
 // Whether the model holds something that an older IR version may lack.

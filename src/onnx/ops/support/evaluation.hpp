@@ -38,9 +38,6 @@ inline int64_t wrapped(int64_t index, int64_t count) {
 Ints axis_flags(Shape axes, int64_t rank);
 inline bool same(Shape a, Shape b) { return std::equal(a.begin(), a.end(), b.begin(), b.end()); }
 
-inline bool is_real(DType type) {
-  return type == DType::f32 || type == DType::f64 || type == DType::f16 || type == DType::bf16;
-}
 inline bool is_number(DType type) { return is_arithmetic(type) && type != DType::boolean; }
 /// The bytes in one element. Declines for strings and packed types.
 int64_t width_of(DType type);

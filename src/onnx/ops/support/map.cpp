@@ -58,6 +58,16 @@ class Mapper final : public Reader {
                       product(mapping.shape));
   }
 
+  static Tensor transpose(Mapping mapping) {
+    std::swap(mapping.shape[0], mapping.shape[1]);
+    const std::span operands(mapping.operands, mapping.operand_count);
+    for (Tensor& operand : operands) {
+      if (operand.rank() < 2) operand = operand.reshaped(Ints{1, operand.size()});
+      operand = moved_axis(operand, 0, 1);
+    }
+    return recipe<Mapper>(mapping.result, mapping.shape, recipe_cost(operands) + 1, mapping);
+  }
+
   void read(std::byte* to, size_t bytes) override {
     const Loop& loop = mapping_.loop;
     const int64_t width = width_of(mapping_.result), size = static_cast<int64_t>(bytes) / width;
@@ -112,8 +122,10 @@ Tensor map(const Evaluation& call, Loop loop, std::initializer_list<Mapped> oper
   }
   call.reserve(result, mapping.shape);
   const bool may_not_fit = is_real(loop.result) && category(result) == Category::integer;
-  return produce<Mapper>(result, mapping.shape, {mapping.operands, mapping.operand_count}, mapping,
-                         loop.may_decline || may_not_fit);
+  const std::span held(mapping.operands, mapping.operand_count);
+  if (suits_recipe(held, bytes_of(result, mapping.shape)))
+    std::ranges::transform(held, held.begin(), spilled_if_needed);
+  return produce<Mapper>(result, mapping.shape, held, mapping, loop.may_decline || may_not_fit);
 }
 
 Tensor cast(const Evaluation& call, const Tensor& tensor, DType type) {

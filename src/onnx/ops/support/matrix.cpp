@@ -113,6 +113,13 @@ class ProductReader final : public RowReader {
         left_(factors[0], 0, factors[0].shape()[0], factors[0].shape()[1]),
         right_(factors[1], 0, factors[1].shape()[0], factors[1].shape()[1]) {}
 
+  // Each element is the sum of the same products, in the same order.
+  static Tensor transpose(const Factors& factors) {
+    const Factors turned{moved_axis(factors[1], 0, 1), moved_axis(factors[0], 0, 1)};
+    return recipe<ProductReader>(DType::f64, Ints{turned[0].shape()[0], turned[1].shape()[1]}, 1,
+                                 turned);
+  }
+
  private:
   void make_rows(int64_t first, int64_t count, std::byte* to) override {
     auto* sums = reinterpret_cast<double*>(to);

@@ -51,33 +51,35 @@ void RowReader::read(std::byte* to, size_t bytes) {
   }
 }
 
-int recipe_cost(std::span<const Tensor> operands, size_t bytes) {
-  constexpr size_t smallest_recipe = size_t{256} << 10;
-  // Each reading repeats the whole chain of recipes, so a long one is cut.
-  constexpr int highest_cost = 32;
-  if (bytes < smallest_recipe) return 0;
-  int cost = 1;
-  size_t held_bytes = 0, stored_bytes = 0;
+int recipe_cost(std::span<const Tensor> operands) {
+  int cost = 0;
   for (const Tensor& operand : operands) {
-    const StreamedSource* inner = StreamedSource::of(operand);
-    if (inner != nullptr) {
-      cost += inner->cost();
-    } else {
-      operand.data();  // Any fault in the file shows now.
-    }
-    const bool is_loaded_recipe =
-        inner == nullptr && dynamic_cast<const StreamedSource*>(operand.source()) != nullptr;
-    (operand.source() == nullptr || is_loaded_recipe ? held_bytes : stored_bytes) +=
-        operand.byte_size();
+    if (const StreamedSource* inner = StreamedSource::of(operand)) cost += inner->cost();
   }
-  return cost <= highest_cost && stored_bytes > 0 && held_bytes <= bytes / 2 ? cost : 0;
+  return cost;
 }
 
-Tensor recipe(DType type, Shape shape, size_t bytes, int cost, StreamedSource::Open open,
-              bool may_decline) {
-  auto source = std::make_shared<StreamedSource>(bytes, cost, std::move(open));
-  if (may_decline) source->stream(size_t{64} << 10, [](auto) { return true; });
-  return Tensor::stored(type, shape, std::move(source));
+bool suits_recipe(std::span<const Tensor> operands, size_t bytes) {
+  // Each reading repeats the whole chain of recipes, so a long one is cut.
+  constexpr int highest_cost = 32;
+  if (bytes < large_weight_bytes) return false;
+  size_t held_bytes = 0, stored_bytes = 0;
+  for (const Tensor& operand : operands) {
+    const bool is_streamed = StreamedSource::of(operand) != nullptr;
+    if (!is_streamed) operand.data();  // Any fault in the file shows now.
+    const auto* recipe = dynamic_cast<const StreamedSource*>(operand.source());
+    const bool is_held =
+        operand.source() == nullptr || (recipe != nullptr && recipe->is_in_memory());
+    (is_held ? held_bytes : stored_bytes) += operand.byte_size();
+  }
+  return recipe_cost(operands) < highest_cost && stored_bytes > 0 && held_bytes <= bytes / 2;
+}
+
+Tensor in_any_order(const Tensor& tensor) {
+  const Recipe* own = Recipe::of(tensor);
+  if (own == nullptr || !own->transpose) return tensor;
+  const Tensor other = own->transpose();
+  return recipe_cost({&other, 1}) < own->cost() ? other.reshaped(tensor.shape()) : tensor;
 }
 
 }  // namespace graft::onnx::ops

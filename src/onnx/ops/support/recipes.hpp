@@ -44,25 +44,66 @@ class RowReader : public Reader {
   size_t used_ = 0;  // The bytes of the band that have been handed out.
 };
 
-/// The cost of a recipe for a result of `bytes`, or 0 if that is better computed at once.
-int recipe_cost(std::span<const Tensor> operands, size_t bytes);
-/// If a reader `may_decline`, it is tried now, while the call can still be declined.
-Tensor recipe(DType type, Shape shape, size_t bytes, int cost, StreamedSource::Open open,
-              bool may_decline);
+/// How many operations the elements of these operands go through when they are read.
+int recipe_cost(std::span<const Tensor> operands);
+/// Whether a result of `bytes` is better left as a recipe than computed at once.
+bool suits_recipe(std::span<const Tensor> operands, size_t bytes);
 
-/// The tensor that `Maker(plan)`, a Reader of `operands`, gives: as a recipe if that saves memory.
-/// The plan outlives each of its readers.
+/// A tensor's reader, and for a matrix perhaps a way to get its transpose.
+class Recipe final : public StreamedSource {
+ public:
+  Recipe(Shape shape, size_t bytes, int cost, Open open, std::function<Tensor()> transpose)
+      : StreamedSource(bytes, cost, std::move(open)),
+        shape(shape),
+        transpose(std::move(transpose)) {}
+
+  /// Null unless the tensor is a recipe that is not loaded.
+  static const Recipe* of(const Tensor& tensor) {
+    return dynamic_cast<const Recipe*>(StreamedSource::of(tensor));
+  }
+
+  const Ints shape;  ///< As it was made. A reshaped tensor keeps its source.
+  /// The recipe on transposed operands. Transposing the result instead would need all of it at
+  /// once.
+  const std::function<Tensor()> transpose;
+};
+
+inline size_t bytes_of(DType type, Shape shape) {
+  return divide_up(times(product(shape), bit_width(type)), 8);
+}
+
+/// The tensor that `Maker(plan)`, a Reader, gives each time that it is read. The plan outlives each
+/// of its readers. A Maker of matrices may have a static `transpose(plan)`.
+template <class Maker, class Plan>
+Tensor recipe(DType type, Shape shape, int cost, const Plan& plan) {
+  std::function<Tensor()> transpose;
+  if constexpr (requires { Maker::transpose(plan); }) {
+    if (shape.size() == 2 && shape[0] > 1 && shape[1] > 1)
+      transpose = [plan] { return Maker::transpose(plan); };
+  }
+  const auto open = [plan] { return std::make_unique<Maker>(plan); };
+  return Tensor::stored(
+      type, shape, std::make_shared<Recipe>(shape, bytes_of(type, shape), cost, open, transpose));
+}
+
+/// The same, for a reader of `operands`, but computed at once unless a recipe saves memory. If a
+/// reader `may_decline`, it is tried now, while the call can still be declined.
 template <class Maker, class Plan>
 Tensor produce(DType type, Shape shape, std::span<const Tensor> operands, const Plan& plan,
-               bool may_decline = false) {
-  const size_t bytes = divide_up(times(product(shape), bit_width(type)), 8);
-  if (const int cost = recipe_cost(operands, bytes)) {
-    const auto open = [plan] { return std::make_unique<Maker>(plan); };
-    return recipe(type, shape, bytes, cost, open, may_decline);
+               bool may_decline = false, int own_cost = 1) {
+  const size_t bytes = bytes_of(type, shape);
+  if (suits_recipe(operands, bytes)) {
+    Tensor result = recipe<Maker>(type, shape, recipe_cost(operands) + own_cost, plan);
+    if (may_decline)
+      StreamedSource::of(result)->stream(size_t{64} << 10, [](auto) { return true; });
+    return result;
   }
   Tensor result = Tensor::allocate(type, shape);
   if (bytes > 0) Maker(plan).read(result.writable(), bytes);
   return result;
 }
+
+/// The same elements in whichever order costs least to read.
+Tensor in_any_order(const Tensor& tensor);
 
 }  // namespace graft::onnx::ops

@@ -25,6 +25,11 @@ class ViewReader final : public RowReader {
  public:
   explicit ViewReader(const View& view) : ViewReader(view, width_of(view.tensor.dtype())) {}
 
+  static Tensor transpose(const View& view) {
+    return strided(view.tensor, Ints{view.shape[1], view.shape[0]},
+                   Ints{view.strides[1], view.strides[0]}, view.offset);
+  }
+
  private:
   // A transposition reads across its rows, and wastes most of each cache line unless it takes many.
   static constexpr int64_t bytes_across = 256;
@@ -39,7 +44,7 @@ class ViewReader final : public RowReader {
     if (recipe != nullptr && has_rows_in_order()) {
       in_order_.emplace(view.tensor);
     } else {
-      whole_ = recipe != nullptr ? recipe->computed() : view.tensor;
+      whole_ = recipe != nullptr ? whole(*recipe) : view.tensor;
     }
   }
 
@@ -129,6 +134,11 @@ Tensor strided(const Tensor& tensor, Shape shape, Shape strides, int64_t offset)
   if (size == tensor.size() && offset == 0 && is_row_major(shape, strides))
     return tensor.reshaped(shape);
   require(bit_width(tensor.dtype()) >= 8);
+  if (const Recipe* own = Recipe::of(tensor); own != nullptr && own->transpose && offset == 0 &&
+                                              same(shape, Ints{own->shape[1], own->shape[0]}) &&
+                                              same(strides, Ints{1, own->shape[1]})) {
+    return own->transpose();
+  }
   // A few samples of a recipe leave it out of memory, but many must not each run all of it.
   constexpr int most_samples = 8;
   const StreamedSource* recipe =
@@ -138,7 +148,10 @@ Tensor strided(const Tensor& tensor, Shape shape, Shape strides, int64_t offset)
       std::find_if(shape.begin(), shape.end(), [](int64_t n) { return n != 1; }) - shape.begin();
   View view{tensor, Ints(shape.subspan(units)), Ints(strides.subspan(units)), offset};
   if (view.shape.empty()) view.shape = view.strides = {1};
-  return produce<ViewReader>(tensor.dtype(), shape, {&tensor, 1}, view);
+  constexpr int transposing_cost = 3;
+  return produce<ViewReader>(
+      tensor.dtype(), shape, {&tensor, 1}, view, false,
+      view.strides.back() > 1 && view.strides[0] == 1 ? transposing_cost : 1);
 }
 
 Tensor joined(const Evaluation& call, std::span<const Tensor> parts, int64_t axis, bool is_new) {
