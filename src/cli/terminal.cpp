@@ -19,10 +19,14 @@ std::string_view environment(const char* name) {
 std::mutex output_mutex;
 bool has_status = false;
 
+void clear_status() {
+  if (std::exchange(has_status, false)) std::fputs("\r\x1b[K", stderr);
+}
+
 void write_to(std::FILE* stream, std::string_view text) {
   if (text.empty()) return;
   const std::lock_guard lock(output_mutex);
-  if (std::exchange(has_status, false)) std::fputs("\r\x1b[K", stderr);
+  clear_status();
   std::fwrite(text.data(), 1, text.size(), stream);
 }
 
@@ -38,9 +42,10 @@ bool wants_colour(std::FILE* stream) {
 
 void show_status(const std::string& text) {
   const std::lock_guard lock(output_mutex);
-  // Wrapping is off while it is written, so that it stays on one line.
-  if (has_status || !text.empty()) std::fprintf(stderr, "\r\x1b[K\x1b[?7l%s\x1b[?7h", text.c_str());
+  clear_status();
   has_status = !text.empty();
+  // Wrapping is off while it is written, so that it stays on one line.
+  if (has_status) std::fprintf(stderr, "\x1b[?7l%s\x1b[?7h", text.c_str());
 }
 
 void print_result(std::string_view text) { write_to(stdout, text); }

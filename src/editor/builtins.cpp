@@ -68,6 +68,8 @@ fn target() {}
 fn new_input(type) {}
 # A known tensor as a constant of the graph, so that a call on it is built and not computed.
 fn stored(x) {}
+# The bytes of a known tensor, as a vector of u8.
+fn raw_bytes(x) {}
 # A tensor's elements as nested lists, or a string's characters.
 fn list(x) {}
 # A tensor from a number or from nested lists.

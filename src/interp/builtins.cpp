@@ -1,6 +1,7 @@
 // The built-in functions.
 #include <cmath>
 
+#include "base/streamed.hpp"
 #include "base/text.hpp"
 #include "interp/arithmetic.hpp"
 #include "interp/builtins.hpp"
@@ -119,6 +120,27 @@ Value get(Context& context, std::span<const Value> arguments) {
 Value stored(Context& context, Value value) {
   value = to_tensor(context, value);
   return value.is_unknown() ? value : Value::of(to_graph(context, value)).with(Value::stored);
+}
+
+Value raw_bytes(Context& context, Value value) {
+  value = to_tensor(context, value);
+  if (value.is_unknown()) return value;
+  const Tensor* tensor = context.known_tensor(value);
+  if (tensor == nullptr || tensor->is_sequence() || bit_width(tensor->dtype()) == 0)
+    context.fail("'raw_bytes' takes a constant tensor of numbers");
+  const std::size_t size = tensor->byte_size();
+  const std::int64_t shape[] = {static_cast<std::int64_t>(size)};
+  // A reader gives only whole elements.
+  if (const StreamedSource* recipe = StreamedSource::of(*tensor);
+      recipe != nullptr && bit_width(tensor->dtype()) <= 8) {
+    const auto open = [recipe, owner = *tensor] { return recipe->open(); };
+    return context.hold(Tensor::stored(
+        DType::u8, shape, std::make_shared<StreamedSource>(size, recipe->cost(), open)));
+  }
+  context.charge_tensor(size);
+  Tensor bytes = Tensor::allocate(DType::u8, shape);
+  std::copy_n(tensor->data(), size, bytes.writable());
+  return context.hold(std::move(bytes));
 }
 
 Value new_input(Context& context, Value type) {
@@ -272,6 +294,7 @@ Value call_builtin(Context& context, Builtin builtin, std::span<const Value> arg
     case Builtin::to_unsigned: case Builtin::to_signed: return ask_bits(context, builtin, arguments);
     case Builtin::matches: return matches(context, first, arguments[1]);
     case Builtin::get: return get(context, arguments);
+    case Builtin::raw_bytes: return raw_bytes(context, first);
     case Builtin::stored: return stored(context, first);
     case Builtin::new_input: return new_input(context, first);
     case Builtin::type_name: return type_name(context, first);

@@ -10,6 +10,7 @@ from test_standard_packs import PACKS
 
 UNREACHED = {
     "unwrap_optional",  # The evaluator has no optional values.
+    "set_quantized_pairs_apart",  # It fires only after another rule.
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.
     "decompose_sequence_map",  # It needs a body.

@@ -1,6 +1,7 @@
 // Quantizing, dequantizing, and the operators on quantized operands.
 #include <cmath>
 
+#include "base/streamed.hpp"
 #include "onnx/ops/family.hpp"
 #include "onnx/ops/support/map.hpp"
 #include "onnx/ops/support/matrix.hpp"
@@ -56,6 +57,36 @@ void infer_quantize(Inference& call) {
            call.shape(0));
 }
 
+// Rounds a quotient, adds its zero point, and clips the sum to an integer type's greatest number.
+template <class T, bool has_sign, bool declines_nan>
+void round_levels(const std::byte* const* operands, std::byte* results, int64_t count) {
+  const Elements<T> quotients(operands[0]), zeros(operands[1]);
+  const T high = Elements<T>(operands[2])[0], low = has_sign ? -high - 1 : 0;
+  for (int64_t i = 0; declines_nan && i < count; ++i) require(!is_nan(quotients[i]));
+  auto* __restrict levels = reinterpret_cast<std::int32_t*>(results);
+  for (int64_t i = 0; i < count; ++i) {
+    const T level = nearest_even(quotients[i]) + zeros[i];
+    levels[i] = static_cast<std::int32_t>(std::min(level > low ? level : low, high));
+  }
+}
+
+// The spec leaves NaN open. Looking for it in a recipe would run all of that once more, so there it
+// becomes the lowest level, as in ONNX Runtime.
+template <class T>
+Tensor integer_levels(const Evaluation& call, const Tensor& quotients, const Tensor& zeros,
+                      DType type) {
+  constexpr decltype(Loop::run) loops[2][2] = {
+      {round_levels<T, false, false>, round_levels<T, false, true>},
+      {round_levels<T, true, false>, round_levels<T, true, true>}};
+  const int has_sign = is_signed(type) ? 1 : 0;
+  const bool declines = StreamedSource::of(quotients) == nullptr;
+  const Tensor high = scalar_of(dtype_of<T>, std::ldexp(1.0, bit_width(type) - has_sign) - 1);
+  const Tensor levels = map(call, {loops[has_sign][declines ? 1 : 0], DType::i32, declines},
+                            {{quotients, dtype_of<T>}, {zeros, dtype_of<T>}, {high, dtype_of<T>}},
+                            is_small(type) ? DType::i8 : type);
+  return is_small(type) ? packed_bits(levels, type) : levels;
+}
+
 Tensor quantize(const Evaluation& call) {
   const Tensor& x = call.input(0);
   const DType type = call.result_dtype(), scale_type = call.input(1).dtype();
@@ -69,19 +100,14 @@ Tensor quantize(const Evaluation& call) {
   const DType wide = wide_type(precision);
   Tensor levels =
       divide(call, cast(call, x.reshaped(blocks.shape), precision), blocks.parameter(1, precision));
-  levels = cast(call, levels, wide);
-  if (is_integer) levels = round_to_even(call, levels);
+  const Tensor zeros = blocks.parameter(2, wide);
+  if (is_integer) {
+    const auto rounded = wide == DType::f32 ? integer_levels<float> : integer_levels<double>;
+    return rounded(call, levels, zeros, type).reshaped(x.shape());
+  }
   // Unlike adding a zero point of 0, this keeps the sign of -0.
-  if (call.has(2))
-    levels = subtract(call, levels, subtract(call, scalar_of(wide, 0), blocks.parameter(2, wide)));
-  levels = levels.reshaped(x.shape());
-  if (!is_integer) return cast_any(call, levels, type);
-
-  const double count = std::ldexp(1.0, bit_width(type)), lowest = is_signed(type) ? -count / 2 : 0;
-  levels = maximum(call, levels, scalar_of(wide, lowest));
-  levels = minimum(call, levels, scalar_of(wide, lowest + count - 1));
-  return is_small(type) ? packed_bits(cast(call, levels, DType::i8), type)
-                        : cast(call, levels, type);
+  levels = subtract(call, cast(call, levels, wide), subtract(call, scalar_of(wide, 0), zeros));
+  return cast_any(call, levels.reshaped(x.shape()), type);
 }
 
 void infer_dequantize(Inference& call) {

@@ -7,15 +7,9 @@
 
 namespace graft::onnx::ops {
 
-// From 1 / epsilon up, floats are whole numbers, so this sum rounds. Unlike a call of nearbyint, it
-// is vectorized.
-constexpr Elementwise round_to_even = elementwise<reals>([]<class T>(T x) {
-  constexpr T whole = 1 / std::numeric_limits<T>::epsilon();
-  const T size = std::abs(x);
-  return std::copysign(size < whole ? size + whole - whole : size, x);
-});
-
 namespace {
+
+constexpr Elementwise round_to_even = elementwise<reals>(nearest_even);
 
 template <Dim (*map)(const Inference&, Dim)>
 void infer_unary(Inference& call) {

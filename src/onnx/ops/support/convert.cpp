@@ -138,11 +138,14 @@ auto with_type(DType type, Visitor visit) {
   // clang-format on
 }
 
-void widen(DType type, const std::byte* from, std::byte* __restrict to, int64_t count) {
+void widen(DType type, const std::byte* from, DType wide, std::byte* to, int64_t count) {
   with_type(type, [=]<class T>(T) {
-    const Elements<T> source(from);
-    auto* target = reinterpret_cast<decltype(widened(T{}))*>(to);
-    for (int64_t i = 0; i < count; ++i) target[i] = widened(source[i]);
+    const auto fill = [=]<class Wide>(Wide* __restrict target) {
+      const Elements<T> source(from);
+      for (int64_t i = 0; i < count; ++i) target[i] = static_cast<Wide>(widened(source[i]));
+    };
+    if (wide == DType::i32) return fill(reinterpret_cast<std::int32_t*>(to));
+    fill(reinterpret_cast<decltype(widened(T{}))*>(to));
   });
 }
 
@@ -162,6 +165,7 @@ void narrow(DType wide, const std::byte* from, DType type, std::byte* to, int64_
   switch (wide) {
     case DType::f32: return narrow_from<float>(from, type, to, count);
     case DType::f64: return narrow_from<double>(from, type, to, count);
+    case DType::i32: return narrow_from<std::int32_t>(from, type, to, count);
     case DType::i64: return narrow_from<int64_t>(from, type, to, count);
     default: return narrow_from<uint64_t>(from, type, to, count);
   }
@@ -212,15 +216,12 @@ void convert(DType from_type, const std::byte* from, DType to_type, std::byte* t
     to += done * width_of(to_type);
     count -= done;
   }
-  const DType wide = wide_type(from_type);
-  // Masks are often large, and no vector instruction converts from i64.
-  if (from_type == DType::boolean && to_type == DType::f32) {
-    auto* __restrict target = reinterpret_cast<float*>(to);
-    for (int64_t i = 0; i < count; ++i) target[i] = from[i] != std::byte{} ? 1 : 0;
-    return;
-  }
+  DType wide = wide_type(from_type);
+  // Masks and levels are often large, and no vector instruction converts from i64.
+  if (wide == DType::i64 && to_type != wide && (from_type == DType::i32 || width_of(from_type) < 4))
+    wide = DType::i32;
   if (wide == from_type) return narrow(wide, from, to_type, to, count);
-  if (wide == to_type) return widen(from_type, from, to, count);
+  if (wide == to_type) return widen(from_type, from, wide, to, count);
   BlockBuffer buffer;
   for (int64_t done = 0; done < count; done += block_size) {
     const int64_t block = std::min(block_size, count - done);

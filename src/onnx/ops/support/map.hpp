@@ -2,7 +2,9 @@
 // so an operator needs only a plain loop for each wide type.
 #pragma once
 
+#include <cmath>
 #include <initializer_list>
+#include <limits>
 #include <type_traits>
 
 #include "onnx/ops/support/convert.hpp"
@@ -128,7 +130,14 @@ inline constexpr auto magnitude_of = []<class T>(T x) {
 // A NaN on either side wins.
 inline constexpr auto larger_of = []<class T>(T a, T b) { return a < b || is_nan(b) ? b : a; };
 inline constexpr auto smaller_of = []<class T>(T a, T b) { return b < a || is_nan(b) ? b : a; };
+// From 1 / epsilon up, floats are whole numbers, so this sum rounds. Unlike a call of nearbyint, it
+// is vectorized.
+inline constexpr auto nearest_even = []<class T>(T x) {
+  constexpr T whole = 1 / std::numeric_limits<T>::epsilon();
+  const T size = std::abs(x);
+  return std::copysign(size < whole ? size + whole - whole : size, x);
+};
 
-extern const Elementwise add, subtract, multiply, divide, maximum, minimum, round_to_even;
+extern const Elementwise add, subtract, multiply, divide, maximum, minimum;
 
 }  // namespace graft::onnx::ops

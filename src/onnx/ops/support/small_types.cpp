@@ -103,6 +103,50 @@ class BitPacker final : public Reader {
   int64_t left_;
 };
 
+// Gives each code as an f32, or for an integer type as an i8.
+template <int bits, class T>
+class BitUnpacker final : public Reader {
+ public:
+  explicit BitUnpacker(const Tensor& codes) : codes_(codes) {
+    for (int byte = 0; byte < 256; ++byte) {
+      for (int k = 0; k < per_byte; ++k) {
+        numbers_[byte][k] =
+            static_cast<T>(decode(codes.dtype(), byte >> (k * bits) & ((1 << bits) - 1)));
+      }
+    }
+  }
+
+  void read(std::byte* to, size_t bytes) override {
+    while (bytes > 0) {
+      size_t count = std::min(bytes, rest_.size());
+      if (count > 0) {
+        std::memcpy(to, rest_.data(), count);
+        rest_ = rest_.subspan(count);
+      } else if (const size_t whole = std::min<size_t>(bytes / sizeof(Numbers), block_size)) {
+        const Elements<std::uint8_t> codes(codes_.next(whole));
+        for (size_t i = 0; i < whole; ++i, count += sizeof(Numbers))
+          std::memcpy(to + count, numbers_[codes[static_cast<int64_t>(i)]], sizeof(Numbers));
+      } else {
+        rest_ = std::as_bytes(std::span(numbers_[std::to_integer<int>(*codes_.next(1))]));
+      }
+      to += count;
+      bytes -= count;
+    }
+  }
+
+ private:
+  static constexpr int per_byte = 8 / bits;
+  using Numbers = T[per_byte];
+  TensorReader codes_;
+  Numbers numbers_[256];
+  std::span<const std::byte> rest_;  // Of a byte whose first codes have been handed out.
+};
+
+template <int bits, class T>
+Tensor unpack(const Tensor& codes, DType type) {
+  return produce<BitUnpacker<bits, T>>(type, codes.shape(), {&codes, 1}, codes);
+}
+
 }  // namespace
 
 Tensor packed_bits(const Tensor& bytes, DType type) {
@@ -113,17 +157,10 @@ Tensor packed_bits(const Tensor& bytes, DType type) {
 Tensor unpacked(const Tensor& tensor) {
   const DType type = tensor.dtype();
   if (!is_small(type)) return tensor;
-  const int bits = bit_width(type);
-  float numbers[256];
-  for (int code = 0; code < 1 << bits; ++code)
-    numbers[code] = static_cast<float>(decode(type, code));
-  Tensor result = Tensor::allocate(DType::f32, tensor.shape());
-  const auto bytes = tensor.elements<std::uint8_t>();
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    result.writable<float>()[i] =
-        numbers[bytes[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1)];
-  }
-  return category(type) == Category::integer ? converted(result, DType::i8) : result;
+  const bool is_nibble = bit_width(type) == 4;
+  if (category(type) == Category::integer)
+    return (is_nibble ? unpack<4, std::int8_t> : unpack<2, std::int8_t>)(tensor, DType::i8);
+  return (is_nibble ? unpack<4, float> : unpack<8, float>)(tensor, DType::f32);
 }
 
 Tensor cast_any(const Evaluation& call, const Tensor& given, DType type) {
