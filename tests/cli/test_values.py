@@ -120,7 +120,7 @@ class Dialect(CommandTest):
 
     def test_a_missing_file(self):
         done = self.graft("check", "--dialect", "no.rule", "a.rule", status=1)
-        self.assertIn("cannot read no.rule: No such file", done.stderr)
+        self.assertIn("cannot read 'no.rule': No such file", done.stderr)
 
 
 class Verify(CommandTest):

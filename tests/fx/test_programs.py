@@ -3,6 +3,7 @@
 import copy
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import torch
@@ -110,6 +111,14 @@ def test_find_explain_and_provenance():
     assert "silu" not in calls(program)
     history = graft.fx.run(program, provenance=True).provenance
     assert "fuse_silu" in history.why("mul")
+
+
+def test_a_notebook_gets_a_picture_of_the_matches():
+    program = export(torch.nn.Sequential(Gate()), X)
+    picture = ElementTree.fromstring(graft.fx.find("x * aten.sigmoid(x)", program)._repr_svg_())
+    labels = " ".join(picture.itertext())
+    assert "aten.sigmoid" in labels and "aten.mul" in labels
+    assert graft.fx.find("aten.tanh(x)", program)._repr_svg_() is None
 
 
 def test_a_pass_of_torch_compile():

@@ -1,13 +1,9 @@
 #include "cli/checking/dialect.hpp"
 
-#include <fmt/core.h>
-
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <graft/onnx.hpp>
 
 #include "cli/terminal.hpp"
+#include "sema/sources.hpp"
 
 namespace graft::cli {
 
@@ -18,10 +14,7 @@ void DialectArgument::add_option(Parameters& parameters) {
 
 Dialect DialectArgument::load() const {
   if (!file) return onnx::dialect();
-  std::ifstream stream(*file, std::ios::binary);
-  if (!stream || std::filesystem::is_directory(*file))
-    throw Error(fmt::format("cannot read {}: {}", *file, std::strerror(stream ? EISDIR : errno)));
-  return Dialect({*file, {std::istreambuf_iterator<char>(stream), {}}}, onnx::dialect());
+  return Dialect(sema::read_file(*file), onnx::dialect());
 }
 
 HostFactory DialectArgument::hosts() const {

@@ -48,6 +48,8 @@ class _Layout(NamedTuple):
     positional: list[str]
     # Each parameter of the overload, with the declared one and its place among the inputs or None.
     places: list[tuple[Parameter, Parameter, int | None]]
+    # From this many positional arguments on, the defaults of the others mean nothing to a rule.
+    essential: int
     writes: bool
     is_random: bool
 
@@ -66,17 +68,25 @@ def _layout(target: OpOverload, operators: dict[str, Operator]) -> _Layout | Non
     positions = {each.name: i for i, each in enumerate(op.inputs)}
     declared = {each.name: each for each in (*op.inputs, *op.attributes)}
     own = overloads[0].parameters
+    essential = [
+        i + 1
+        for i, each in enumerate(own)
+        if not is_default(each.default, declared[each.name])
+        and not (each.default is None and declared[each.name].default in (None, REQUIRED))
+    ]
     return _Layout(
         op,
         [each.name for each in own],
         [(each, declared[each.name], positions.get(each.name)) for each in own],
+        max(essential, default=0),
         overloads[0].writes or "running_mean" in declared or op.name in _storage.READS_STORAGE,
         overloads[0].is_random,
     )
 
 
-def _draws(given: dict[str, Any], layout: _Layout) -> bool:
+def _draws(node: Node, layout: _Layout) -> bool:
     """Dropout and attention are tagged as random, but need not be."""
+    given = dict(zip(layout.positional, node.args, strict=False), **node.kwargs)
     for each, _, _ in layout.places:
         if each.name in ("train", "dropout_p") and given.get(each.name, each.default) in (
             False,
@@ -95,7 +105,7 @@ class Description:
         self._nodes: list[host.Node] = []
         self._results: dict[Node, Result] = {}
         self._literals: dict[str, Plain] = {}
-        self._layouts: dict[Any, _Layout | None] = {}
+        self._layouts: dict[int, _Layout | None] = {}
         self._writers: list[Node] = []
 
         outputs = []
@@ -162,13 +172,21 @@ class Description:
         self._constants[key] = host.Constant(dtype, (len(items),) if is_list else (), data)
         return key
 
-    def _arguments(
-        self, layout: _Layout, given: dict[str, Any]
-    ) -> tuple[list[Any], dict[str, Any]]:
+    def _arguments(self, layout: _Layout, node: Node) -> tuple[list[Any], dict[str, Any]]:
         operands: list[Any] = []
         attributes = {}
-        for each, declared, position in layout.places:
-            argument = given.get(each.name, each.default)
+        positional, keywords = node.args, node.kwargs
+        places = layout.places
+        if not keywords:
+            places = places[: max(len(positional), layout.essential)]
+        for i, (each, declared, position) in enumerate(places):
+            is_given = i < len(positional)
+            argument = positional[i] if is_given else keywords.get(each.name, each.default)
+            if type(argument) is Node and each.kind == "tensors":
+                raise _OpaqueError
+            if type(argument) is Node and position == len(operands):
+                operands.append(self._results.get(argument, argument))
+                continue
             # To a rule, an absent argument stands for its default.
             if argument is REQUIRED or (
                 argument is None and declared.default not in (None, REQUIRED)
@@ -205,12 +223,11 @@ class Description:
         return results
 
     def _add_operator(self, node: Node, layout: _Layout) -> None:
-        given = dict(zip(layout.positional, node.args, strict=False), **node.kwargs)
-        operands, attributes = self._arguments(layout, given)
+        operands, attributes = self._arguments(layout, node)
         value = node.meta.get("val")
         results: list[Any] = [node]
         values = [value]
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             results, values = self._several_results(node, len(value)), list(value)
         elif value is None and any(user.target is operator.getitem for user in node.users):
             raise _OpaqueError
@@ -223,7 +240,7 @@ class Description:
         if stack := node.meta.get("nn_module_stack"):
             metadata["module"] = str(next(reversed(stack.values()))[0])
         # Drawing a random number writes the generator's state.
-        writes = writes or (layout.is_random and _draws(given, layout))
+        writes = writes or (layout.is_random and _draws(node, layout))
         # A node that gives a size its name must stay for as long as the name is used.
         writes = writes or bool(node.meta.get("unbacked_bindings"))
         types = list(map(self.kernels.type_of, values))
@@ -246,9 +263,10 @@ class Description:
     def _add(self, node: Node) -> None:
         target = node.target
         if isinstance(target, OpOverload):
-            if target not in self._layouts:
-                self._layouts[target] = _layout(target, self.kernels.operators)
-            if layout := self._layouts[target]:
+            # An overload's own hash is computed in Python.
+            if id(target) not in self._layouts:
+                self._layouts[id(target)] = _layout(target, self.kernels.operators)
+            if layout := self._layouts[id(target)]:
                 try:
                     return self._add_operator(node, layout)
                 except _OpaqueError:
