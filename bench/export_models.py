@@ -8,7 +8,10 @@ unoptimized and with dynamic sizes. Without names it writes the narrow models.
 bert-base and resnet50-full have their real width, for timing inference and large files.
 The name `untuned` stands for ten further architectures, on which graft was not tuned.
 
-Beyond tools/environment.yml it needs pytorch-cpu=2.10, torchvision=0.25 and transformers=5.17.
+It needs an environment of its own, since this PyTorch conflicts with the tests' onnx:
+
+    micromamba create -n export -c conda-forge python=3.11 onnx onnxscript=0.5.6 \\
+        pytorch-cpu=2.10 torchvision=0.25 transformers=5.17
 """
 
 import logging
