@@ -18,7 +18,11 @@ add_project_arguments('-ffp-contract=off', '-Wno-missing-field-initializers', la
 add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 
 fmt_dep = dependency('fmt')
-boost_dep = dependency('boost', version: '>=1.81')
+# Newer releases of Meson miss a Boost that has only its headers. This header came in 1.81.
+boost_dep = dependency('boost', version: '>=1.81', required: false)
+if not boost_dep.found()
+  meson.get_compiler('cpp').has_header('boost/unordered/unordered_flat_map.hpp', required: true)
+endif
 utf8proc_dep = dependency('libutf8proc')
 eigen_dep = dependency('eigen3', include_type: 'system')
 
