@@ -11,7 +11,7 @@ The name `untuned` stands for ten further architectures, on which graft was not 
 It needs an environment of its own, since this PyTorch conflicts with the tests' onnx:
 
     micromamba create -n export -c conda-forge python=3.11 onnx onnxscript=0.5.6 \\
-        pytorch-cpu=2.10 torchvision=0.25 transformers=5.17
+        pytorch-cpu=2.10 torchvision=0.25 transformers=5.17 onnxruntime=1.24
 """
 
 import logging

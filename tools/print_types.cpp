@@ -1,6 +1,6 @@
 // Prints what graft infers for each value of a model's main graph, for tests and debugging.
 // A line has the value's name, its type and any followed elements, between tabs.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 #include <exception>

@@ -1,6 +1,6 @@
 #include "base/activity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace graft {
 namespace {

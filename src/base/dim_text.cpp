@@ -1,5 +1,5 @@
 // Dimensions and types as users read them.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

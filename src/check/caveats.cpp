@@ -1,6 +1,6 @@
 #include "check/caveats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

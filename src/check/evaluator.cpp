@@ -1,5 +1,6 @@
 #include "check/evaluator.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"

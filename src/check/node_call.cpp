@@ -1,5 +1,7 @@
 #include "check/node_call.hpp"
 
+#include <algorithm>
+
 #include "check/rounding.hpp"
 #include "interp/invoke.hpp"
 

@@ -1,5 +1,7 @@
 #include "check/test_graph.hpp"
 
+#include <algorithm>
+
 #include "base/limits.hpp"
 #include "check/evaluator.hpp"
 #include "check/samples.hpp"

@@ -1,5 +1,6 @@
 #include "check/test_structure.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "check/sameness.hpp"

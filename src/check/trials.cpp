@@ -1,6 +1,6 @@
 #include "check/trials.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/limits.hpp"
 #include "check/samples.hpp"

@@ -5,7 +5,7 @@
 #include <new>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command.hpp"
 #include "cli/heap.hpp"

@@ -1,6 +1,6 @@
 #include "cli/status_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/limits.hpp"
 #include "program/services.hpp"

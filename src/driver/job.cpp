@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <graft/provenance.hpp>
 #include <graft/query.hpp>

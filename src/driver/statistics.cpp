@@ -1,7 +1,7 @@
 // A job's statistics as tables and as JSON.
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <graft/job.hpp>
 

@@ -1,6 +1,8 @@
 // Walks the tree and the tokens together, so that every token and comment is written exactly once.
 #include "editor/format.hpp"
 
+#include <algorithm>
+
 #include "editor/spacing.hpp"
 #include "syntax/parser.hpp"
 #include "syntax/tokens.hpp"

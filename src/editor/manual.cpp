@@ -1,6 +1,6 @@
 #include "editor/manual.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Whether an index is well formed.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "embed/faults.hpp"
 #include "ir/dominators.hpp"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <graft/host_kit.hpp>
 #include <graft/rewrite.hpp>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace graft {
 namespace {

@@ -1,7 +1,7 @@
 // An Explanation as text and as JSON.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <graft/query.hpp>
 

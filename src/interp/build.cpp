@@ -1,4 +1,6 @@
 // Writes a call as a draft node, in the form that the model's opset has for it.
+#include <algorithm>
+
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "interp/compare.hpp"

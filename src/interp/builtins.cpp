@@ -1,4 +1,5 @@
 // The built-in functions.
+#include <algorithm>
 #include <cmath>
 
 #include "base/streamed.hpp"

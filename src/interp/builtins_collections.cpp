@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "interp/arithmetic.hpp"
 #include "interp/builtins.hpp"
 #include "interp/collections.hpp"

@@ -1,5 +1,7 @@
 #include "interp/carried.hpp"
 
+#include <algorithm>
+
 #include "base/limits.hpp"
 #include "interp/compare.hpp"
 #include "interp/convert.hpp"

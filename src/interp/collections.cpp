@@ -1,5 +1,6 @@
 #include "interp/collections.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/limits.hpp"

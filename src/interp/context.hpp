@@ -1,7 +1,7 @@
 // The state of one run of one pack over one host.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>

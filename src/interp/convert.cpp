@@ -1,5 +1,6 @@
 #include "interp/convert.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/limits.hpp"

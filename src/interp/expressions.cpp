@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/limits.hpp"
 #include "interp/arithmetic.hpp"
 #include "interp/collections.hpp"

@@ -1,5 +1,7 @@
 #include "interp/invoke.hpp"
 
+#include <algorithm>
+
 #include "interp/convert.hpp"
 #include "interp/interpreter.hpp"
 #include "interp/materialize.hpp"

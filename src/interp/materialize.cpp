@@ -1,5 +1,7 @@
 #include "interp/materialize.hpp"
 
+#include <algorithm>
+
 #include "interp/convert.hpp"
 #include "interp/invoke.hpp"
 #include "interp/promotion.hpp"

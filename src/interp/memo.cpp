@@ -1,5 +1,7 @@
 #include "interp/memo.hpp"
 
+#include <algorithm>
+
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "interp/convert.hpp"

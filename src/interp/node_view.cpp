@@ -1,5 +1,7 @@
 #include "interp/node_view.hpp"
 
+#include <algorithm>
+
 #include "interp/compare.hpp"
 #include "interp/convert.hpp"
 #include "interp/interpreter.hpp"

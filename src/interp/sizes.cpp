@@ -1,4 +1,6 @@
 // Builds the nodes that compute symbolic sizes when the model runs.
+#include <algorithm>
+
 #include "interp/arithmetic.hpp"
 #include "interp/convert.hpp"
 #include "interp/invoke.hpp"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "interp/arithmetic.hpp"
 #include "interp/collections.hpp"

@@ -1,6 +1,6 @@
 #include "lsp/positions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

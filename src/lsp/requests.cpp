@@ -1,6 +1,8 @@
 #include "lsp/requests.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
+
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 // JSON-RPC over standard input and output.
 #include "lsp/server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <cstdio>

@@ -1,5 +1,6 @@
 #include "match/constants.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 

@@ -1,5 +1,7 @@
 #include "match/nodes.hpp"
 
+#include <algorithm>
+
 #include "interp/compare.hpp"
 #include "interp/node_view.hpp"
 

@@ -1,5 +1,5 @@
 // The steps and options that a job has for an ONNX model.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>

@@ -4,7 +4,7 @@
 #include <map>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "provenance/history.hpp"

@@ -1,7 +1,7 @@
 // The records that follow from a history.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/container_hash/hash.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 

@@ -1,7 +1,7 @@
 // Histories in words.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 

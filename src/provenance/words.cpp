@@ -4,7 +4,7 @@
 #include <charconv>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include "base/text.hpp"

@@ -1,7 +1,7 @@
 // The commands that change the model or the rules.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/report.hpp"
 #include "base/text.hpp"

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace graft::repl {
 namespace {

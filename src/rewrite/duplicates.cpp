@@ -1,5 +1,6 @@
 #include "rewrite/duplicates.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <functional>
 #include <type_traits>

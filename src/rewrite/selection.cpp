@@ -1,7 +1,7 @@
 // The nodes that a run may touch.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <graft/rewrite.hpp>
 

@@ -1,7 +1,7 @@
 // Calls of operators, functions and builtins.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sema/expressions.hpp"
 #include "sema/functions.hpp"

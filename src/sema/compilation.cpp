@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "base/limits.hpp"

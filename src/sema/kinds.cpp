@@ -1,5 +1,7 @@
 // Comparisons whose answer follows from the kinds of their sides, and so is not what was meant.
-#include <fmt/core.h>
+#include <algorithm>
+
+#include <fmt/format.h>
 
 #include "sema/expressions.hpp"
 #include "sema/signature.hpp"

@@ -1,7 +1,7 @@
 // Calls in patterns: nodes, infix sugar and named patterns.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sema/literals.hpp"
 #include "sema/parameters.hpp"

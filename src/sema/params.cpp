@@ -1,6 +1,6 @@
 #include "sema/params.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sema/locals.hpp"
 

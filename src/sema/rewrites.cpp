@@ -1,7 +1,7 @@
 // Which of the values after `rewrite` belongs to which root.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sema/rule_builder.hpp"
 

@@ -1,9 +1,10 @@
 #include "sema/tests.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sema/functions.hpp"
 #include "sema/literals.hpp"

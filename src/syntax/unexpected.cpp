@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tao/pegtl/memory_input.hpp>
 #include <tao/pegtl/utf8.hpp>
 

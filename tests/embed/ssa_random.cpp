@@ -4,7 +4,7 @@
 #include <random>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ssa_support.hpp"
 

@@ -1,6 +1,6 @@
 // Each limit on a stage, from just below and just above.
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/limits.hpp"
 #include "chain.hpp"

@@ -1,6 +1,7 @@
 // On random graphs and rules, the VM and the worklist do what the plain matcher does.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <graft/rewrite.hpp>
 #include <numeric>
 #include <random>

@@ -1,5 +1,6 @@
 #include "plain_matcher.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <span>
 

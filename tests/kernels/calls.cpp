@@ -1,6 +1,6 @@
 #include "calls.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "onnx/ops/ops.hpp"
 

@@ -1,4 +1,5 @@
 // Large operands: recipes, and the vector instructions that must not change a result.
+#include <algorithm>
 #include <cmath>
 #include <random>
 #include <utility>

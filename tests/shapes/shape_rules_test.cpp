@@ -1,6 +1,7 @@
 // Symbolic and invalid operands. tests/runtime/test_shapes.py checks each operator on real ones.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <deque>
 #include <limits>
 #include <random>

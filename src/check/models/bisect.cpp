@@ -1,5 +1,5 @@
 // Holds a rewritten model against its original, and finds the first rewrite that changes a result.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // What differs between two models. Nodes are paired by what they compute, and not by their names.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

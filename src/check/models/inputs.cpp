@@ -1,6 +1,6 @@
 #include "check/models/inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

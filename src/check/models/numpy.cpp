@@ -1,5 +1,5 @@
 // Reads NumPy's .npy files, and the zip archives of them that are called .npz.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/beast/zlib/inflate_stream.hpp>

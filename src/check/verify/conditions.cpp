@@ -1,5 +1,7 @@
 #include "check/verify/conditions.hpp"
 
+#include <algorithm>
+
 #include "interp/compare.hpp"
 #include "interp/interpreter.hpp"
 #include "interp/node_view.hpp"

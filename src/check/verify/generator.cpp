@@ -1,6 +1,7 @@
 // The walk over a pattern: roots, and what each operand must be.
 #include "check/verify/generator.hpp"
 
+#include <algorithm>
 #include <array>
 #include <set>
 

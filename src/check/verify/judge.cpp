@@ -1,5 +1,6 @@
 #include "check/verify/judge.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <graft/query.hpp>
 

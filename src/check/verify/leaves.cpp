@@ -1,4 +1,5 @@
 // Inputs, constants, and the plain values that stand in attributes, lists and shapes.
+#include <algorithm>
 #include <array>
 #include <cmath>
 

@@ -1,4 +1,5 @@
 // Makes one node for a node pattern: its operator, then its arguments one by one.
+#include <algorithm>
 #include <array>
 
 #include "check/evaluator.hpp"

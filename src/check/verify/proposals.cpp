@@ -1,5 +1,6 @@
 #include "check/verify/proposals.hpp"
 
+#include <algorithm>
 #include <array>
 #include <graft/check.hpp>
 

@@ -1,5 +1,5 @@
 // Verdicts as text and as JSON.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <graft/check.hpp>
 

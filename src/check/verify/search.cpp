@@ -1,7 +1,8 @@
 // The search for a counterexample to one rule: it generates instances, varies those that fire, and
 // shrinks the first that fails.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "base/text.hpp"

@@ -1,5 +1,5 @@
 // Writes a graph as the clauses of a test, exactly: running that test builds the graph again.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <limits>
 #include <map>

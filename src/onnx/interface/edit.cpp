@@ -1,5 +1,5 @@
 // Changes what a model takes and gives.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

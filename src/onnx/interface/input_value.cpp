@@ -1,6 +1,6 @@
 #include "onnx/interface/input_value.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "onnx/io/stored_tensor.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>

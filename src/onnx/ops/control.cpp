@@ -1,4 +1,5 @@
 // Operators that run a body.
+#include <algorithm>
 #include <vector>
 
 #include "onnx/ops/family.hpp"

@@ -1,4 +1,5 @@
 // Einsum, as a chain of matrix products.
+#include <algorithm>
 #include <vector>
 
 #include "onnx/ops/family.hpp"

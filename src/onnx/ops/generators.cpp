@@ -1,4 +1,5 @@
 // Operators that make a tensor from a shape, a count or nothing.
+#include <algorithm>
 #include <cmath>
 
 #include "onnx/ops/family.hpp"

@@ -1,4 +1,6 @@
 // Operators that rearrange or repeat their operand's elements by a fixed pattern.
+#include <algorithm>
+
 #include "onnx/ops/family.hpp"
 #include "onnx/ops/support/strided.hpp"
 

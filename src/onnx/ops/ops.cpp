@@ -1,5 +1,7 @@
 #include "onnx/ops/ops.hpp"
 
+#include <algorithm>
+
 #include "base/spill.hpp"
 #include "onnx/ops/family.hpp"
 

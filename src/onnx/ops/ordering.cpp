@@ -1,4 +1,5 @@
 // Operators that rank elements. Runtimes differ on the rank of NaN, so the kernels decline for it.
+#include <algorithm>
 #include <bit>
 #include <numeric>
 #include <utility>

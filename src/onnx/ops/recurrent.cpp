@@ -1,4 +1,5 @@
 // RNN, GRU and LSTM.
+#include <algorithm>
 #include <cmath>
 #include <vector>
 

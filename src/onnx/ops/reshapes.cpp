@@ -1,4 +1,6 @@
 // Operators that neither read nor copy the elements of their first operand.
+#include <algorithm>
+
 #include "onnx/ops/family.hpp"
 #include "onnx/ops/support/convert.hpp"
 #include "onnx/ops/support/strided.hpp"

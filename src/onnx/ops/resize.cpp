@@ -1,4 +1,5 @@
 // Resize and Upsample, one axis at a time.
+#include <algorithm>
 #include <cmath>
 #include <vector>
 

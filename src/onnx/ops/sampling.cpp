@@ -1,4 +1,5 @@
 // Operators that read an image at places that another tensor gives, and the choice among boxes.
+#include <algorithm>
 #include <cmath>
 #include <vector>
 

@@ -1,4 +1,5 @@
 // Operators on sequences, and on optionals that are known to hold a value or none.
+#include <algorithm>
 #include <vector>
 
 #include "onnx/ops/family.hpp"

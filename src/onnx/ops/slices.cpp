@@ -1,4 +1,5 @@
 // Operators that cut, join and pad.
+#include <algorithm>
 #include <limits>
 
 #include "onnx/ops/family.hpp"

@@ -1,6 +1,7 @@
 // What every kernel works with: its operands, its limits, and a way to decline.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "onnx/ops/support/inference.hpp"

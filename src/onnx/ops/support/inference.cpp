@@ -1,5 +1,7 @@
 #include "onnx/ops/support/inference.hpp"
 
+#include <algorithm>
+
 namespace graft::onnx::ops {
 namespace {
 

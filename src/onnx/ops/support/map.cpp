@@ -1,5 +1,6 @@
 #include "onnx/ops/support/map.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "onnx/ops/support/recipes.hpp"

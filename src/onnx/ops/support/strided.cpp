@@ -1,5 +1,6 @@
 #include "onnx/ops/support/strided.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace graft::onnx::ops {

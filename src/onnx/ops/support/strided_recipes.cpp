@@ -1,4 +1,6 @@
 // The two copies that can be recipes: a strided view of one tensor, and tensors that are joined.
+#include <algorithm>
+
 #include "onnx/ops/support/recipes.hpp"
 #include "onnx/ops/support/strided.hpp"
 
