@@ -65,8 +65,8 @@ TrialResults run_trials(const Comparer& comparer, int first, int stride) {
       results.failure = {std::move(inputs), after.stall};
     } else if (auto difference = comparer.difference(inputs, before, after)) {
       const bool may_stray = comparer.leeway.is_lossy && difference->is_only_numerical();
-      (may_stray ? strays.emplace_back() : results.failure.emplace()) = {
-          std::move(inputs), std::nullopt, std::move(*difference)};
+      (may_stray ? strays.emplace_back() : results.failure.emplace()) =
+          Failure{std::move(inputs), std::nullopt, std::move(*difference)};
     } else {
       ++results.compared;
     }

@@ -114,9 +114,9 @@ class Context : public Attempt, public Budget {
   /// Throws Error at `range`, with the call stack.
   [[noreturn]] void fail(std::string message) const;
   template <class... Args>
-  [[noreturn]] void fail(fmt::format_string<Args...> format, const Args&... args) const
+  [[noreturn]] void fail(fmt::format_string<const Args&...> format, const Args&... args) const
       requires(sizeof...(Args) > 0) {
-    fail(fmt::vformat(format, fmt::make_format_args(args...)));
+    fail(fmt::format(format, args...));
   }
   [[noreturn]] void refuse(std::string reason) const;
 

@@ -90,7 +90,7 @@ void Call::translate() {
       if (raised->trace()) PyException_SetTraceback(raised->value().ptr(), raised->trace().ptr());
       made.attr("__cause__") = raised->value();
     }
-    PyErr_SetObject(made.get_type().ptr(), made.ptr());
+    PyErr_SetObject(py::type::handle_of(made).ptr(), made.ptr());
   }
   throw py::error_already_set();
 }

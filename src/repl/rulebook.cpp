@@ -77,7 +77,7 @@ bool Rulebook::define(const std::string& key, std::string_view text) {
   const auto old = std::find_if(next.definitions_.begin(), next.definitions_.end(),
                                 [&](const Definition& other) { return other.key == key; });
   const bool replaces = old != next.definitions_.end();
-  (replaces ? *old : next.definitions_.emplace_back()) = {key, std::string(text)};
+  (replaces ? *old : next.definitions_.emplace_back()) = Definition{key, std::string(text)};
   next.compile_typed();
   *this = std::move(next);
   return replaces;

@@ -11,6 +11,7 @@ from test_standard_packs import PACKS
 UNREACHED = {
     "unwrap_optional",  # The evaluator has no optional values.
     "set_quantized_pairs_apart",  # It fires only after another rule.
+    "set_pad_apart_from_pool",  # So does this.
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.
     "decompose_sequence_map",  # It needs a body.

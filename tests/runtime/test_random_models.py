@@ -40,6 +40,8 @@ def test_rare_forms_keep_their_results(graft):
         "an empty batch against a single matrix": [110506],
         "an epsilon that adds an axis": [118019, 118557, 119433],
         "an epsilon of f64": [120181, 120718, 121519],
+        "a Pad as wide as its pool's window": [200657],
+        "a Transpose before a Pad with axes": [202741],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]

@@ -85,11 +85,11 @@ void Baseline::add_trials(const Feed& feed, std::size_t wanted) {
     if (trials_.size() > earlier) return;
     if (options_.runtime) break;
   }
-  throw Error(Diagnostic{
-      .message = fmt::format("cannot check the model, since it does not run on {}: {}",
-                             feed.empty() ? "seeded inputs" : "the feed", obstacle),
-      .notes = is_whole ? std::vector<Note>{}
-                        : std::vector<Note>{{"give it valid inputs with --feed FILE.npz", {}}}});
+  Diagnostic report{.message =
+                        fmt::format("cannot check the model, since it does not run on {}: {}",
+                                    feed.empty() ? "seeded inputs" : "the feed", obstacle)};
+  if (!is_whole) report.notes.push_back({"give it valid inputs with --feed FILE.npz", {}});
+  throw Error(std::move(report));
 }
 
 Run Baseline::run(Evaluator& evaluator, std::span<const Tensor> inputs) const {

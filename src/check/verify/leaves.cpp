@@ -173,7 +173,8 @@ Value Generator::concrete(Value plain) {
 std::optional<Shape> Generator::shape_in(Value list) {
   if (!list.is_list()) return std::nullopt;
   Shape shape;
-  for (const Value size : concrete(list).items()) {
+  const Value sizes = concrete(list);
+  for (const Value size : sizes.items()) {
     if (!size.is_whole()) return std::nullopt;
     shape.push_back(size.as_integer());
   }

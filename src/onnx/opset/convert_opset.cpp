@@ -38,8 +38,9 @@ void check_unseen_operators(const Graph& graph, const Source& source, int opset)
     const OperatorVersion* before = version_in(prelude, op.name, current);
     const OperatorVersion* after = version_in(prelude, op.name, opset);
     if (!is_valid_unchanged(prelude, before, after)) {
-      throw Error(fmt::format("a {} node lies in a training graph or a list of graphs",
-                              in_quotes(op.name)));
+      throw Error(
+          fmt::format("a {} node lies in a training graph, a list of graphs or a default attribute",
+                      in_quotes(op.name)));
     }
   }
 }
