@@ -98,7 +98,11 @@ class Original:
         # The evaluator has faults too, so some runtime must bear it out.
         standard = self.standard(place)
         witnesses = [got, *(results[place] for results in self.results.values())]
-        if mismatch(standard, wanted) and any(not mismatch(standard, w, 1) for w in witnesses):
+        wrong = [i for i, y in enumerate(standard) if mismatch([y], [wanted[i]])]
+        outputs = [each for each in witnesses if not isinstance(each, str)]
+        borne_out = {i for i in wrong for w in outputs if not mismatch([standard[i]], [w[i]], 1)}
+        excused = [None if i in borne_out else y for i, y in enumerate(wanted)]
+        if borne_out and (isinstance(got, str) or not mismatch(excused, got, 1)):
             return ORIGINAL
         return INVALID if is_refused(self.model, self.feeds[0], self.feeds[place]) else None
 
