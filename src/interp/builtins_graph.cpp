@@ -137,6 +137,8 @@ Value ask_name(Context& context, Builtin builtin, std::span<const Value> argumen
 }  // namespace
 
 Value ask_graph(Context& context, Builtin builtin, std::span<const Value> arguments) {
+  // An old opset keeps some operands as attributes, which a function may take from its caller.
+  if (arguments[0].is(Value::Kind::opaque)) return Value::unknown();
   switch (builtin) {
     case Builtin::users:
       return Value::integer(usage(context, arguments[0]).use_count);

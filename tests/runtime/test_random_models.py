@@ -42,6 +42,8 @@ def test_rare_forms_keep_their_results(graft):
         "an epsilon of f64": [120181, 120718, 121519],
         "a Pad as wide as its pool's window": [200657],
         "a Transpose before a Pad with axes": [202741],
+        "an output whose transpose is quantized": [216200],
+        "an operand that a function's caller gives as an attribute": [216672],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]
