@@ -72,7 +72,7 @@ class Applying(PackageTest):
 
     def test_every_option_of_the_command_is_a_keyword(self):
         flags = re.findall(
-            r"^  (?:-\w,)?--([\w-]+)", self.graft("help", "apply").stdout, re.MULTILINE
+            r"^ {2,10}(?:-\w, *)?--([\w-]+)", self.graft("help", "apply").stdout, re.MULTILINE
         )
         keywords = {flag.replace("-", "_") for flag in flags}
         keywords -= {"help", "json", "rules", "include", "define"}

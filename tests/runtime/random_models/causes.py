@@ -52,7 +52,7 @@ def is_refused(model: onnx.ModelProto, usual: Feed, feed: Feed) -> bool:
     )
 
 
-def mismatch(wanted: Outputs, got: Result, f16_scale: float = 0) -> str | None:
+def mismatch(wanted: Sequence[np.ndarray | None], got: Result, f16_scale: float = 0) -> str | None:
     if isinstance(got, str):
         return f"does not run: {got}"
     for place, (expected, actual) in enumerate(zip(wanted, got, strict=True)):
