@@ -107,11 +107,11 @@ class Explainer final : Observer {
     for (const Turn& turn : turns_) take(turn);
     if (options_.at && !has_found_focus_) fail_no_node(*options_.at, names);
 
-    for (auto entry = verdicts_.begin(); entry != verdicts_.end();) {
-      entry = settle(entry->first, entry->second) ? std::next(entry) : verdicts_.erase(entry);
+    for (auto entry = findings_.begin(); entry != findings_.end();) {
+      entry = settle(entry->first, entry->second) ? std::next(entry) : findings_.erase(entry);
     }
-    add_misses(verdicts_, options_, result_);
-    if (!options_.at && result_.fired.empty() && verdicts_.empty()) {
+    add_misses(findings_, options_, result_);
+    if (!options_.at && result_.fired.empty() && findings_.empty()) {
       result_.notes.push_back(
           no_roots_note(program_, rule_, count_roots(program_, rule_, host_.graph())));
     }
@@ -132,12 +132,12 @@ class Explainer final : Observer {
     run_until(turn.stage);
     if (&turn == turns_.data()) note_stage(turn);
     look_for_focus();
-    survey(packs_[pack_], *turn.rule, host_, focus_, options_, verdicts_);
+    survey(packs_[pack_], *turn.rule, host_, focus_, options_, findings_);
     const std::uint64_t before = rewrites_;
     run_until(turn.stage + 1);
     if (rewrites_ == before) return;
     look_for_focus();
-    survey(packs_[pack_], *turn.rule, host_, focus_, options_, verdicts_);
+    survey(packs_[pack_], *turn.rule, host_, focus_, options_, findings_);
   }
 
   void run_until(std::optional<std::size_t> stage) {
@@ -181,10 +181,10 @@ class Explainer final : Observer {
     if (!is_own(rewrite)) return true;
     const auto& sources = rewrite.sources;
     const bool has_focus = std::find(sources.begin(), sources.end(), focus_) != sources.end();
-    if (!options_.at || has_focus || verdicts_.contains(sources.front())) {
+    if (!options_.at || has_focus || findings_.contains(sources.front())) {
       result_.fired.push_back(host_.node_name(sources.front()));
     }
-    verdicts_.erase(sources.front());
+    findings_.erase(sources.front());
     return true;
   }
 
@@ -197,7 +197,7 @@ class Explainer final : Observer {
     const NodeId root = rewrite.sources.empty() ? NodeId::none : rewrite.sources.front();
     Rewrite by = rewrite;
     by.sources = {};
-    removals_[node] = {by, root, rewrites_, verdicts_.empty() ? "" : node_title(host_, node)};
+    removals_[node] = {by, root, rewrites_, findings_.empty() ? "" : node_title(host_, node)};
     if (node != focus_) return;
     const auto next = successors_.find(successors_.contains(node) ? node : root);
     const bool is_source =
@@ -242,20 +242,20 @@ class Explainer final : Observer {
   }
 
   // False if there is nothing to say of this node.
-  bool settle(NodeId node, Verdict& verdict) const {
+  bool settle(NodeId node, Finding& finding) const {
     const Removal* own = first_removal({&node, 1});
     if (own != nullptr && is_own(own->by)) return false;
-    const bool matches = verdict.attempt.matches;
-    const Removal* taken = first_removal(matches ? verdict.attempt.nodes : verdict.earlier_match);
+    const bool matches = finding.attempt.matches;
+    const Removal* taken = first_removal(matches ? finding.attempt.nodes : finding.earlier_match);
     if (taken != nullptr && !is_own(taken->by)) {
-      verdict.preempted = taken_first(node, *taken);
+      finding.preempted = taken_first(node, *taken);
     } else if (matches && own != nullptr) {
       return false;
     } else if (matches) {
       const auto& disabled = options_.disabled;
       const bool is_disabled =
           std::find(disabled.begin(), disabled.end(), result_.rule) != disabled.end();
-      verdict.preempted = {
+      finding.preempted = {
           is_disabled ? "it matches, but it is disabled" : "it matches only once its stage is over",
           result_.location};
     } else if (own != nullptr) {
@@ -263,9 +263,9 @@ class Explainer final : Observer {
       const auto next = successors_.find(node);
       const Removal* later =
           next != successors_.end() ? first_removal({&next->second, 1}) : nullptr;
-      if (next != successors_.end() && verdicts_.contains(next->second)) return false;
+      if (next != successors_.end() && findings_.contains(next->second)) return false;
       if (later != nullptr && is_own(later->by)) return false;
-      verdict.note = fmt::format("That is how the stage found it; {} then removed it.",
+      finding.note = fmt::format("That is how the stage found it; {} then removed it.",
                                  printable(own->by.rule));
     }
     return true;
@@ -281,7 +281,7 @@ class Explainer final : Observer {
   std::uint64_t rewrites_ = 0;
   NodeId focus_ = NodeId::none;
   bool has_found_focus_ = false;
-  Verdicts verdicts_;
+  Findings findings_;
   std::map<NodeId, Removal> removals_;
   std::map<NodeId, NodeId> successors_;  // none for a constant or an input
   Explanation result_;
@@ -298,15 +298,15 @@ Explanation explain(const Query& query, Host& host, const ExplainOptions& option
   const Program& program = query.pack().program();
   const NodeId focus = options.at ? node_named(host, *options.at) : NodeId::none;
   if (options.at && focus == NodeId::none) fail_no_node(*options.at, names_in(host));
-  Verdicts verdicts;
-  survey(query.pack(), program.rules[0], host, focus, options, verdicts);
+  Findings findings;
+  survey(query.pack(), program.rules[0], host, focus, options, findings);
   Explanation explanation;
-  if (verdicts.empty()) explanation.notes.push_back(no_roots_note(program, program.rules[0], 0));
-  for (const auto& [node, verdict] : verdicts) {
-    if (verdict.attempt.matches) explanation.fired.push_back(verdict.name);
+  if (findings.empty()) explanation.notes.push_back(no_roots_note(program, program.rules[0], 0));
+  for (const auto& [node, finding] : findings) {
+    if (finding.attempt.matches) explanation.fired.push_back(finding.name);
   }
-  std::erase_if(verdicts, [](const auto& entry) { return entry.second.attempt.matches; });
-  add_misses(verdicts, options, explanation);
+  std::erase_if(findings, [](const auto& entry) { return entry.second.attempt.matches; });
+  add_misses(findings, options, explanation);
   return explanation;
 }
 

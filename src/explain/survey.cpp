@@ -21,11 +21,11 @@ std::string without_names(std::string_view message) {
   return gist;
 }
 
-// Equal for verdicts that one report serves.
-std::string kind_of(const Verdict& verdict) {
-  std::string kind = without_names(verdict.note);
-  if (verdict.preempted) kind += without_names(verdict.preempted->message);
-  for (const std::vector<Failure>& obstacle : verdict.attempt.obstacles) {
+// Equal for findings that one report serves.
+std::string kind_of(const Finding& finding) {
+  std::string kind = without_names(finding.note);
+  if (finding.preempted) kind += without_names(finding.preempted->message);
+  for (const std::vector<Failure>& obstacle : finding.attempt.obstacles) {
     const Cause& cause = obstacle.front().cause;
     kind += fmt::format("\n{} {} {} {}", cause.source.range.begin, cause.source.range.end,
                         static_cast<int>(cause.nearness),
@@ -54,10 +54,10 @@ Reason reason_for(const Program& program, const Failure& failure) {
   return reason;
 }
 
-Miss miss_for(const std::vector<const Verdict*>& group) {
-  const Verdict& first = *group.front();
+Miss miss_for(const std::vector<const Finding*>& group) {
+  const Finding& first = *group.front();
   Miss miss{.target = first.target, .is_complete = first.attempt.is_complete, .note = first.note};
-  for (const Verdict* verdict : group) miss.nodes.push_back(verdict->name);
+  for (const Finding* finding : group) miss.nodes.push_back(finding->name);
   if (first.preempted) {
     miss.obstacles.push_back({*first.preempted});
     miss.is_complete = false;
@@ -73,16 +73,16 @@ Miss miss_for(const std::vector<const Verdict*>& group) {
 }  // namespace
 
 void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
-            const ExplainOptions& options, Verdicts& verdicts) {
+            const ExplainOptions& options, Findings& findings) {
   Context context(pack, host);
   Tracer tracer(context, rule, {.may_touch = options.may_touch, .target = options.target});
   const auto keep = [&](NodeId node, Trial attempt) {
-    Verdict& verdict = verdicts[node];
-    if (verdict.attempt.matches) verdict.earlier_match = std::move(verdict.attempt.nodes);
-    verdict.name = host.node_name(node);
-    verdict.target = operator_of(context.graph, node);
-    verdict.program = &pack.program();
-    verdict.attempt = std::move(attempt);
+    Finding& finding = findings[node];
+    if (finding.attempt.matches) finding.earlier_match = std::move(finding.attempt.nodes);
+    finding.name = host.node_name(node);
+    finding.target = operator_of(context.graph, node);
+    finding.program = &pack.program();
+    finding.attempt = std::move(attempt);
   };
   std::optional<Trial> at_focus;
   if (focus != NodeId::none) at_focus = tracer.attempt(focus);
@@ -91,7 +91,7 @@ void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
     check_cancel(options.cancel);
     if (node == focus || !tracer.can_start(node)) continue;
     Trial attempt = tracer.attempt(node);
-    if (options.at && !verdicts.contains(node)) {
+    if (options.at && !findings.contains(node)) {
       const bool takes_it_in =
           std::find(attempt.nodes.begin(), attempt.nodes.end(), focus) != attempt.nodes.end();
       if (!takes_it_in || (at_focus && attempt.score() <= at_focus->score())) continue;
@@ -102,30 +102,30 @@ void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
   if (at_focus && (!is_inside_other || tracer.can_start(focus))) keep(focus, std::move(*at_focus));
 }
 
-void add_misses(const Verdicts& verdicts, const ExplainOptions& options, Explanation& explanation) {
-  std::vector<std::vector<const Verdict*>> groups;
+void add_misses(const Findings& findings, const ExplainOptions& options, Explanation& explanation) {
+  std::vector<std::vector<const Finding*>> groups;
   std::map<std::string, std::size_t> by_kind;
   // A part of a nearer miss is of little interest as a root of its own.
-  std::set<const Verdict*> parts;
-  for (const auto& [node, verdict] : verdicts) {
-    for (const NodeId inner : verdict.attempt.nodes) {
-      const auto part = verdicts.find(inner);
-      if (part != verdicts.end() && part->second.attempt.score() < verdict.attempt.score()) {
-        if (verdict.attempt.is_complete) parts.insert(&part->second);
+  std::set<const Finding*> parts;
+  for (const auto& [node, finding] : findings) {
+    for (const NodeId inner : finding.attempt.nodes) {
+      const auto part = findings.find(inner);
+      if (part != findings.end() && part->second.attempt.score() < finding.attempt.score()) {
+        if (finding.attempt.is_complete) parts.insert(&part->second);
       }
     }
-    const auto [entry, is_new] = by_kind.try_emplace(kind_of(verdict), groups.size());
+    const auto [entry, is_new] = by_kind.try_emplace(kind_of(finding), groups.size());
     if (is_new) groups.emplace_back();
-    groups[entry->second].push_back(&verdict);
+    groups[entry->second].push_back(&finding);
   }
-  const auto rank = [&](const std::vector<const Verdict*>& group) {
-    const Verdict& first = *group.front();
+  const auto rank = [&](const std::vector<const Finding*>& group) {
+    const Finding& first = *group.front();
     return std::tuple(first.preempted.has_value(), !parts.contains(&first), first.attempt.score(),
                       first.note.empty(), group.size());
   };
   std::stable_sort(groups.begin(), groups.end(),
                    [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
-  explanation.missed = verdicts.size();
+  explanation.missed = findings.size();
   explanation.kinds = groups.size();
   groups.resize(std::min(groups.size(), options.limit));
   for (const auto& group : groups) explanation.misses.push_back(miss_for(group));

@@ -12,7 +12,7 @@
 
 namespace graft {
 
-struct Verdict {
+struct Finding {
   std::string name, target;
   const Program* program = nullptr;
   Trial attempt;
@@ -24,14 +24,14 @@ struct Verdict {
 };
 
 /// By root.
-using Verdicts = std::map<NodeId, Verdict>;
+using Findings = std::map<NodeId, Finding>;
 
 /// Tries the rule at every node that can be its root. With a `focus`, it keeps only the attempt
 /// there, and nearer ones that take that node in.
 void survey(const Pack& pack, const Rule& rule, Host& host, NodeId focus,
-            const ExplainOptions& options, Verdicts& verdicts);
-/// Groups like verdicts, and adds the nearest groups to `explanation`.
-void add_misses(const Verdicts& verdicts, const ExplainOptions& options, Explanation& explanation);
+            const ExplainOptions& options, Findings& findings);
+/// Groups like findings, and adds the nearest groups to `explanation`.
+void add_misses(const Findings& findings, const ExplainOptions& options, Explanation& explanation);
 /// "Add or Mul"; empty if the root can be any operator.
 std::string root_operators(const Program& program, const Rule& rule);
 

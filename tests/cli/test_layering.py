@@ -35,3 +35,16 @@ class Layering(unittest.TestCase):
                 self.assertNotRegex(text, r"#include <graft/(onnx|graft)\.hpp>", path)
                 strings = re.findall(r'"(\w+)"', re.sub(r"//.*", "", text))
                 self.assertEqual(set(strings) & operators, set(), path)
+
+    def test_no_two_headers_define_one_type(self):
+        """The linker would silently give both the same destructor."""
+        homes = {}
+        for path in [*ROOT.glob("include/**/*.hpp"), *ROOT.glob("src/**/*.hpp")]:
+            space = ""
+            for opened, name in re.findall(
+                r"^namespace ([\w:]+) \{|^(?:class|struct) (\w+)[^;\n]*\{", path.read_text(), re.M
+            ):
+                space = opened or space
+                if name:
+                    self.assertEqual(homes.setdefault((space, name), path), path, name)
+        self.assertGreater(len(homes), 100)

@@ -10,8 +10,10 @@ from test_standard_packs import PACKS
 
 UNREACHED = {
     "unwrap_optional",  # The evaluator has no optional values.
-    "set_quantized_pairs_apart",  # It fires only after another rule.
-    "set_pad_apart_from_pool",  # So does this.
+    # These three fire only after another rule.
+    "set_pad_apart_from_pool",
+    "set_quantized_pairs_apart",
+    "set_wide_gate_apart",
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.
     "decompose_sequence_map",  # It needs a body.

@@ -44,6 +44,12 @@ def test_rare_forms_keep_their_results(graft):
         "a Transpose before a Pad with axes": [202741],
         "an output whose transpose is quantized": [216200],
         "an operand that a function's caller gives as an attribute": [216672],
+        "an uneven Pad before an average": [309668],
+        "a zero that a divisor needs": [306271, 306905],
+        "an exponent that adds an axis": [308375],
+        "a gate of f64": [303757],
+        "a Relu before a Clip to negative numbers": [308625],
+        "a choice between a dequantized value and an input": [309007],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]

@@ -95,6 +95,10 @@ class Original:
         # Motifs compute with terms of about 1.
         if not mismatch(wanted, got, f16_scale=1):
             return ROUNDING
+        # The optimizer has changed the original, if the other two runs agree with the result.
+        plain, newest = (self.results[name][place] for name in (PLAIN, NEWEST))
+        if all(not isinstance(run, str) and not mismatch(run, got) for run in (plain, newest)):
+            return ORIGINAL
         # The evaluator has faults too, so some runtime must bear it out.
         standard = self.standard(place)
         witnesses = [got, *(results[place] for results in self.results.values())]
