@@ -93,6 +93,22 @@ class Comparison {
            graph_.result_position(old) == graph_.result_position(now);
   }
 
+  // Two operands of one operator, as in `x[0] * x[3]`, are often told apart by their constants.
+  bool may_pair(ValueId old, ValueId now) const {
+    if (!looks_alike(old, now)) return false;
+    if (old == now || graph_.constant(now) != nullptr) return true;
+    const auto before = graph_.operands(graph_[old].producer);
+    const auto after = graph_.operands(graph_[now].producer);
+    const auto is_constant = [&](ValueId value) {
+      return value != ValueId::none && graph_.constant(value) != nullptr;
+    };
+    for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
+      if (is_constant(before[i]) && is_constant(after[i]) && !looks_alike(before[i], after[i]))
+        return false;
+    }
+    return true;
+  }
+
   bool same_value(ValueId old, ValueId now) {
     if (!looks_alike(old, now)) return false;
     if (old == now || graph_.constant(now) != nullptr) return true;
@@ -109,7 +125,7 @@ class Comparison {
     const auto old = copied(graph_.operands(a)), now = copied(graph_.operands(b));
     const Form form = form_of(context_, a);
     if (form && form->commutative && old.size() == 2 && now.size() == 2 &&
-        !(looks_alike(old[0], now[0]) && looks_alike(old[1], now[1]))) {
+        !(may_pair(old[0], now[0]) && may_pair(old[1], now[1]))) {
       // A commuted copy of a node that stays is only a duplicate.
       is_commuted_ |= kept_by_ == ValueId::none;
       if (kept_by_ != ValueId::none) context_.watched.push_back(kept_by_);

@@ -17,10 +17,11 @@ from runtimes import RUNTIMES, Feed, Outputs, Result, names_read
 
 ROUNDING = "f16 rounding"
 ORIGINAL = "the runtime's error on the original"
+REPAIRED = "the optimizer's error on the original alone"
 INVALID = "an empty input that the standard refuses"
 UNRUNNABLE = "a runtime that refuses the original"
 # The share of the graphs in which each may occur. More would be a way to hide faults.
-CAPS = {ROUNDING: 0.01, ORIGINAL: 0.02, INVALID: 0.002, UNRUNNABLE: 0.04}
+CAPS = {ROUNDING: 0.01, ORIGINAL: 0.02, REPAIRED: 0.05, INVALID: 0.002, UNRUNNABLE: 0.04}
 PLAIN, NEWEST = "ort", "ort-newest"
 CHECKED = (PLAIN, "ort-optimized", NEWEST)
 
@@ -98,7 +99,7 @@ class Original:
         # The optimizer has changed the original, if the other two runs agree with the result.
         plain, newest = (self.results[name][place] for name in (PLAIN, NEWEST))
         if all(not isinstance(run, str) and not mismatch(run, got) for run in (plain, newest)):
-            return ORIGINAL
+            return REPAIRED
         # The evaluator has faults too, so some runtime must bear it out.
         standard = self.standard(place)
         witnesses = [got, *(results[place] for results in self.results.values())]
