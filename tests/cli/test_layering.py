@@ -42,7 +42,9 @@ class Layering(unittest.TestCase):
         for path in [*ROOT.glob("include/**/*.hpp"), *ROOT.glob("src/**/*.hpp")]:
             space = ""
             for opened, name in re.findall(
-                r"^namespace ([\w:]+) \{|^(?:class|struct) (\w+)[^;\n]*\{", path.read_text(), re.M
+                r"^namespace ([\w:]+) \{|^(?:class|struct) ([\w:]+)[^;\n]*\{",
+                path.read_text(),
+                re.M,
             ):
                 space = opened or space
                 if name:
