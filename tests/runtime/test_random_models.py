@@ -52,6 +52,7 @@ def test_rare_forms_keep_their_results(graft):
         "a choice between a dequantized value and an input": [309007],
         "a product of two sizes in the other order": [418231],
         "a norm over two axes of a sum in f16": [406559],
+        "a branch that is decomposed into a constant": [414296],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]
