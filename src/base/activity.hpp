@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <memory>
 #include <new>
-#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -14,11 +14,12 @@ namespace graft {
 /// A bad_alloc that says what was being done.
 class OutOfMemory final : public std::bad_alloc {
  public:
-  explicit OutOfMemory(const std::string& doing) : message_("out of memory while " + doing) {}
-  const char* what() const noexcept override { return message_.what(); }
+  explicit OutOfMemory(const std::string& doing)
+      : message_(std::make_shared<const std::string>("out of memory while " + doing)) {}
+  const char* what() const noexcept override { return message_->c_str(); }
 
  private:
-  std::runtime_error message_;  // because copying it cannot throw
+  std::shared_ptr<const std::string> message_;  // Copying an exception must not throw.
 };
 
 /// Runs `work`. If that runs out of memory, and no inner call has said where, `describe` says it.

@@ -76,12 +76,13 @@ inline size_t bytes_of(DType type, Shape shape) {
 /// of its readers. A Maker of matrices may have a static `transpose(plan)`.
 template <class Maker, class Plan>
 Tensor recipe(DType type, Shape shape, int cost, const Plan& plan) {
+  const auto kept = std::make_shared<const Plan>(plan);
   std::function<Tensor()> transpose;
   if constexpr (requires { Maker::transpose(plan); }) {
     if (shape.size() == 2 && shape[0] > 1 && shape[1] > 1)
-      transpose = [plan] { return Maker::transpose(plan); };
+      transpose = [kept] { return Maker::transpose(*kept); };
   }
-  const auto open = [plan] { return std::make_unique<Maker>(plan); };
+  const auto open = [kept] { return std::make_unique<Maker>(*kept); };
   return Tensor::stored(
       type, shape, std::make_shared<Recipe>(shape, bytes_of(type, shape), cost, open, transpose));
 }
