@@ -26,8 +26,8 @@ struct Sums {
   void add(const Tensor& tensor) {
     if (tensor.is_sequence()) return;
     if (tensor.dtype() == DType::f32) {
-      const auto* numbers = reinterpret_cast<const float*>(tensor.data());
-      for (const float number : std::span(numbers, tensor.size())) add(number);
+      const Elements<float> numbers = tensor.elements<float>();
+      for (std::int64_t i = 0; i < tensor.size(); ++i) add(numbers[i]);
     } else if (is_arithmetic(tensor.dtype())) {
       for (std::int64_t i = 0; i < tensor.size(); ++i) add(tensor.real(i));
     }
