@@ -66,8 +66,9 @@ def test_new_weights_are_never_all_in_memory(graft, tmp_path, model, weights, ru
 
 
 def test_running_out_of_memory_names_the_rule(graft, model, tmp_path):
+    # The two lists take 96 MB, well over MEMORY, and neither is longer than a list may be.
     (tmp_path / "hungry.rule").write_text(
-        "rule hungry { match MatMul(x, w: const) where len(range(4_000_000) * 2) < 0 rewrite x }"
+        "rule hungry { match MatMul(x, w: const) where len(range(2_000_000) * 2) < 0 rewrite x }"
     )
     done = subprocess.run(
         [graft, "apply", model, "-o", tmp_path / "out.onnx", "-r", tmp_path / "hungry.rule"],
