@@ -83,6 +83,7 @@ struct GraphValue {
   Life life = Life::draft;
   bool omitted = false;     ///< Set by the host: an optional result that its node does not compute.
   bool is_rewired = false;  ///< An edit took a use from it, or gave it those of another value.
+  bool has_default = false;  ///< Set by the host: an input that the graph's caller may leave out.
 };
 
 struct Opset {
@@ -141,6 +142,10 @@ class Graph {
     nodes_[index_of(node)].opset = static_cast<std::uint16_t>(version);
   }
   void set_omitted(ValueId value) { values_[index_of(value)].omitted = true; }
+  void set_has_default(ValueId input) {
+    has_defaults_ = values_[index_of(input)].has_default = true;
+  }
+  bool has_defaults() const { return has_defaults_; }
   /// These add to what the operator's declaration says.
   void set_has_effects(NodeId node) { is_ordered_ = nodes_[index_of(node)].has_effects = true; }
   void set_reads(NodeId node) { is_ordered_ = nodes_[index_of(node)].reads = true; }
@@ -290,6 +295,7 @@ class Graph {
   std::vector<Place> places_;  // by node, and only in an ordered graph
   std::vector<std::pair<ValueId, BlockId>> block_arguments_;
   bool is_ordered_ = false;
+  bool has_defaults_ = false;
   OwnedStorage storage_;
 };
 

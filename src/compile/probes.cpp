@@ -224,6 +224,12 @@ class Collector {
 
 void add_probes(ProgramDraft& draft, const PatternGraph& graph, const RuleGraph& source,
                 Rule& rule) {
+  rule.needs_default = std::ranges::any_of(graph[source.clauses], [&](std::uint32_t index) {
+    const Clause& clause = graph.clauses[index];
+    if (clause.kind != Clause::Kind::check) return false;
+    const Expr& guard = draft.expressions[clause.expression];
+    return guard.kind == ExprKind::call_builtin && Builtin{guard.code} == Builtin::has_default;
+  });
   Collector collector(draft, graph);
   collector.assume(source.clauses);
   Conditions conditions;

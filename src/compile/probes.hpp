@@ -5,7 +5,7 @@
 
 namespace graft::compile {
 
-/// Fills in the rule's root_operators and probes.
+/// Fills in the rule's root_operators, probes and needs_default.
 void add_probes(ProgramDraft& draft, const PatternGraph& graph, const RuleGraph& source,
                 Rule& rule);
 

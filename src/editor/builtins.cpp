@@ -29,6 +29,8 @@ fn is_const(x) {}
 fn is_output(x) {}
 # Whether a rewrite has taken a user from the value, or given it those of another value.
 fn is_rewired(x) {}
+# Whether the value is an input that the caller may leave out. Such an input is no constant.
+fn has_default(x) {}
 # The `mean`, `spread`, `low` and `high` of the value on the inputs of --feed, or `none`.
 fn measured(x) {}
 # How many users the value has.

@@ -146,6 +146,8 @@ Value ask_graph(Context& context, Builtin builtin, std::span<const Value> argume
       return Value::boolean(usage(context, arguments[0]).output_count > 0);
     case Builtin::is_rewired:
       return Value::boolean(usage(context, arguments[0]).is_rewired);
+    case Builtin::has_default:
+      return Value::boolean(usage(context, arguments[0]).has_default);
     case Builtin::measured:
       return measured(context, arguments[0]);
     case Builtin::consumers:

@@ -23,6 +23,9 @@ std::size_t key_slot(std::uint32_t key) { return key - Probe::constant_key; }
 
 RuleIndex::RuleIndex(Context& context, std::vector<std::uint32_t> rules)
     : context_(context), rules_(std::move(rules)) {
+  if (!context.graph.has_defaults()) {
+    std::erase_if(rules_, [&](std::uint32_t i) { return context.program.rules[i].needs_default; });
+  }
   for (const std::uint32_t rule : rules_) {
     longest_reach_ = std::max(longest_reach_, context.program.rules[rule].depth);
   }

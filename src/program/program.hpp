@@ -58,7 +58,8 @@ struct Rule {
   /// One for each root, in Program::indices: bit N is set if the pattern names result N. The last
   /// bit also stands for those after it.
   Slice named_results;
-  bool has_siblings = false;  // a root is a run, and the one rewrite is a list for all the roots
+  bool has_siblings = false;   // a root is a run, and the one rewrite is a list for all the roots
+  bool needs_default = false;  // it can match only in a graph that has an input with a default
   Claim claim = Claim::exact;
   bool assumes_finite = false;
   Text claim_reason;

@@ -10,9 +10,11 @@ from test_standard_packs import PACKS
 
 UNREACHED = {
     "unwrap_optional",  # The evaluator has no optional values.
-    # These three fire only after another rule.
+    # These fire only after another rule.
+    "set_default_apart",
     "set_pad_apart_from_pool",
     "set_quantized_pairs_apart",
+    "set_transposed_batch_apart",
     "set_wide_gate_apart",
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.

@@ -310,11 +310,9 @@ void Model::check_shapes() const {
 std::string_view Model::why_fixed(ValueId value) const {
   if (!contains(graph()[main_region].inputs, value)) return {};
   if (graph()[value].output_count > 0) return "it is both an input and an output";
-  const Source& source = *state_->source;
-  const bool is_initialized =
-      source.has(main_region) && contains(source[main_region].initializers, value);
-  return is_initialized ? "it has an initializer, which --freeze-initializers makes a constant"
-                        : "";
+  return graph()[value].has_default
+             ? "it has an initializer, which --freeze-initializers makes a constant"
+             : "";
 }
 
 void Model::restate(ValueId from, ValueId to) {

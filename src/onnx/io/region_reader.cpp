@@ -157,6 +157,7 @@ void RegionReader::read_inputs(const Parts& parts, const NameSet& trained) {
   const auto add_initializer = [&](std::string_view name, Tensor tensor, DType dtype) {
     ValueId value = values_.find(name);
     if (index_of(value) < declared_end && initialized_inputs.insert(name).second) {
+      graph_.set_has_default(value);
       if (tensor && outer_ == nullptr) source_.defaults.emplace_back(value, std::move(tensor));
       return value;
     }
