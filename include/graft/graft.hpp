@@ -11,6 +11,7 @@
 #include <graft/check.hpp>
 #include <graft/diagnostic.hpp>
 #include <graft/host.hpp>
+#include <graft/host_kit.hpp>
 #include <graft/job.hpp>
 #include <graft/onnx.hpp>
 #include <graft/pack.hpp>

@@ -7,6 +7,26 @@ import subprocess
 from support import ROOT, CommandTest, examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# What the examples in C++ leave to the reader.
+CPP_CONTEXT = """
+#include <graft/graft.hpp>
+#include <iostream>
+struct Program {};
+struct MyAdapter : graft::Host {
+  explicit MyAdapter(Program);
+  Program program();
+  void create_constant(graft::ValueId, const graft::Origin&) override;
+  void create_node(graft::NodeId, const graft::Origin&) override;
+  void replace(graft::ValueId, graft::ValueId) override;
+  void erase_node(graft::NodeId) override;
+};
+Program parse(const std::string&);
+std::string interpret(Program);
+void use(auto&&...) {}
+extern const std::string text;
+extern const graft::Pack pack;
+extern graft::onnx::Model model;
+"""
 
 
 def transcript(page):
@@ -78,6 +98,15 @@ class Docs(CommandTest):
         for name, text in found:
             with self.subTest(page=name, text=text):
                 self.assertEqual(self.graft("check", self.write("example.rule", text)).stderr, "")
+
+    def test_every_example_in_cpp_compiles(self):
+        found = [text for page in PAGES for text in examples(page, "cpp")]
+        self.assertGreater(len(found), 5)
+        functions = (f"void example_{i}() {{\n{text}}}\n" for i, text in enumerate(found))
+        command = ["c++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "include", "-x", "c++", "-"]
+        source = CPP_CONTEXT + "".join(functions)
+        done = subprocess.run(command, input=source, capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
 
     def test_the_tests_of_the_language_reference_pass(self):
         for text in examples(ROOT / "docs/language.md"):
