@@ -78,3 +78,22 @@ def test_running_out_of_memory_names_the_rule(graft, model, tmp_path):
     )
     assert done.returncode == 1
     assert "out of memory while 'hungry' was matching the MatMul node" in done.stderr
+
+
+@pytest.mark.parametrize("questions", [("Min", "Max"), ("Max", "Min", "Min"), ("Max", "Max")])
+def test_both_ends_of_a_range_are_right_in_any_order(graft, model, weights, tmp_path, questions):
+    # The rows are asked for twice, then the whole, so that no answer may stand in for another.
+    ends = [f"Reduce{each}(scaled{axes})" for axes in (", [1]", "") for each in questions]
+    (tmp_path / "ends.rule").write_text(
+        "rule ends { match MatMul(x, w: const) * scalar(s) let scaled = w * s"
+        f" rewrite x + Transpose(Sum({', '.join(ends)})) }}"
+    )
+    subprocess.run(
+        [graft, "apply", model, "-o", tmp_path / "out.onnx", "-r", tmp_path / "ends.rule"],
+        check=True,
+    )
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    [first] = (each for each in graph.initializer if each.name == graph.node[0].input[1])
+    reduce, scaled = {"Min": np.min, "Max": np.max}, weights[0] / 4
+    wanted = sum(reduce[each](scaled, axis) for axis in (1, None) for each in questions)
+    np.testing.assert_allclose(numpy_helper.to_array(first)[0], wanted, rtol=1e-6)

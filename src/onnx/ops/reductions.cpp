@@ -125,7 +125,7 @@ class NumberReader {
   return count >= 32 ? vectorized(scan) : scan();
 }
 
-// Folds the terms of each row from left to right. T is f32 only for a maximum or minimum.
+// Folds the terms of each row from left to right.
 template <class T, class Combine, class Term>
 Tensor fold_rows(const Reduced& rows, T start, Combine combine, Term term) {
   Tensor result = Tensor::allocate(dtype_of<T>, rows.shape);
@@ -142,12 +142,7 @@ Tensor fold_rows(const Reduced& rows, T start, Combine combine, Term term) {
         continue;
       }
       const auto [numbers, count] = reader.next(rows.length - done);
-      if constexpr (std::is_same_v<T, float>) {
-        const auto [least, most] = range_of(numbers, count);
-        *totals = combine(*totals, combine(least, most));
-      } else {
-        *totals = fold(numbers, count, *totals, combine, term);
-      }
+      *totals = fold(numbers, count, *totals, combine, term);
       done += count;
     }
   }
@@ -219,13 +214,44 @@ Tensor extreme_of_nothing(DType type, bool is_max) {
   return result;
 }
 
+// The least and the greatest f32 of each row. One pass finds both, and whoever asks a recipe for
+// one mostly asks for the other next.
+Tensor row_extreme(const Reduced& rows, bool is_max) {
+  const Recipe* recipe = Recipe::of(rows.x);
+  if (recipe != nullptr) {
+    const Recipe::Extremes kept = recipe->exchange({});
+    if (kept.row_length == rows.length && kept.is_max == is_max)
+      return kept.values.reshaped(rows.shape);
+  }
+  Tensor lows = Tensor::allocate(DType::f32, rows.shape);
+  Tensor highs = Tensor::allocate(DType::f32, rows.shape);
+  float *low = lows.writable<float>(), *high = highs.writable<float>();
+  NumberReader<float> reader(rows.outer == 1 ? in_any_order(rows.x) : rows.x);
+  for (int64_t row = 0; row < rows.outer; ++row) {
+    low[row] = HUGE_VALF;
+    high[row] = -HUGE_VALF;
+    for (int64_t done = 0; done < rows.length;) {
+      const auto [numbers, count] = reader.next(rows.length - done);
+      const auto [least, most] = range_of(numbers, count);
+      low[row] = smaller_of(low[row], smaller_of(least, most));
+      high[row] = larger_of(high[row], larger_of(least, most));
+      done += count;
+    }
+  }
+  if (recipe != nullptr) recipe->exchange({rows.length, !is_max, is_max ? lows : highs});
+  return is_max ? highs : lows;
+}
+
 template <const auto& choose>
 Tensor reduce_extreme(const Evaluation& call) {
   Reduced rows(call);
   const DType type = rows.x.dtype();
   require(is_arithmetic(type));
+  const bool is_max = choose(0, 1) == 1;
+  if (wide_type(type) == DType::f32 && rows.inner == 1)
+    return converted(row_extreme(rows, is_max), type);
   if (rows.outer * rows.inner == 1) rows.x = in_any_order(rows.x);
-  const Tensor start = converted(extreme_of_nothing(type, choose(0, 1) == 1), wide_type(type));
+  const Tensor start = converted(extreme_of_nothing(type, is_max), wide_type(type));
   const auto run = [&]<class T>(T) {
     return fold_rows(rows, start.elements<T>()[0], choose, itself);
   };

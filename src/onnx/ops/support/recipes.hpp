@@ -2,6 +2,7 @@
 // at a time for whoever reads it. A model's new weights are then never all in memory.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "base/streamed.hpp"
@@ -62,10 +63,26 @@ class Recipe final : public StreamedSource {
     return dynamic_cast<const Recipe*>(StreamedSource::of(tensor));
   }
 
+  /// What a reduction has found beside its own result.
+  struct Extremes {
+    int64_t row_length = -1;
+    bool is_max = false;
+    Tensor values;
+  };
+  /// Keeps these, and gives up those that it had.
+  Extremes exchange(Extremes found) const {
+    const std::lock_guard lock(exchanging_);
+    return std::exchange(extremes_, std::move(found));
+  }
+
   const Ints shape;  ///< As it was made. A reshaped tensor keeps its source.
   /// The recipe on transposed operands. Transposing the result instead would need all of it at
   /// once.
   const std::function<Tensor()> transpose;
+
+ private:
+  mutable std::mutex exchanging_;
+  mutable Extremes extremes_;
 };
 
 inline size_t bytes_of(DType type, Shape shape) {
