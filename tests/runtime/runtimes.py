@@ -2,6 +2,7 @@
 
 import atexit
 import base64
+import copy
 import json
 import os
 import re
@@ -100,6 +101,20 @@ def node_by_node(model: onnx.ModelProto, feeds: Sequence[Feed]) -> list[Result]:
     return each_feed(run_feed, feeds)
 
 
+def without_fed_defaults(
+    model: onnx.ModelProto, feeds: Sequence[Feed]
+) -> tuple[onnx.ModelProto, Sequence[Feed]]:
+    """ONNX Runtime for Node.js ignores what is fed to an input that has an initializer."""
+    fed = [each for each in model.graph.initializer if any(each.name in feed for feed in feeds)]
+    if not fed:
+        return model, feeds
+    defaults = {each.name: onnx.numpy_helper.to_array(each) for each in fed}
+    plain = copy.deepcopy(model)
+    for each in fed:
+        plain.graph.initializer.remove(each)
+    return plain, [defaults | feed for feed in feeds]
+
+
 class Worker:
     """A runtime in a process of its own, which is started on first use and after a crash.
 
@@ -137,6 +152,7 @@ class Worker:
         return self.process.stdout.readline()
 
     def __call__(self, model: onnx.ModelProto, feeds: Sequence[Feed]) -> list[Result]:
+        model, feeds = without_fed_defaults(model, feeds)
         job = {
             "model": base64.b64encode(model.SerializeToString()).decode(),
             "outputs": [output.name for output in model.graph.output],
