@@ -54,11 +54,13 @@ def test_rare_forms_keep_their_results(graft):
         "a norm over two axes of a sum in f16": [406559],
         "a branch that is decomposed into a constant": [414296],
         "an f16 input with a default": [117469, 117812, 207194, 309491, 401364, 407972, 416808],
-        "an empty result": [208425, 213781, 305571, 313759, 407654, 415715, 502507],
+        "an empty result": [208425, 213781, 305571, 313759, 407654, 415715, 502507, 602550],
         "an empty Reshape without allowzero": [202991, 304195],
+        "a target with allowzero and -1": [603887],
         "a transposed batch that is empty": [211241],
         "a step of a GELU with a second reader": [408925],
         "a size that is unsqueezed at -1": [409081],
+        "a default that is fed in the newest runtime": [605775],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]
