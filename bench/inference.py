@@ -1,11 +1,13 @@
 """Time models in ONNX Runtime, with its own optimizer on: inference.py FEED MODEL...
 
 Prints the median seconds of each model, as CPU time on one thread. The models take turns, so that
-a busy machine slows them alike. FEED is `decoder`, or the height and width of an image: `48x320`.
+a busy machine slows them alike. FEED is `decoder`, or the open sizes of the first input after
+its batch: `48x320`, or `64` for all of them.
 """
 
 from __future__ import annotations
 
+import itertools
 import statistics
 import sys
 import time
@@ -16,6 +18,7 @@ import onnxruntime as ort
 import decoder
 
 RUNS = 41
+SAMPLE_RATE = 16000  # what a speech model takes as a scalar
 
 
 def start(path: str) -> ort.InferenceSession:
@@ -25,14 +28,31 @@ def start(path: str) -> ort.InferenceSession:
     return ort.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
+def feed_for(session: ort.InferenceSession, open_sizes: list[int]) -> dict[str, np.ndarray]:
+    """Another input's open size is 1, unless it has the name of one of the first input's."""
+    inputs, given = session.get_inputs(), itertools.cycle(open_sizes)
+    named: dict[str, int] = {}
+    feed = {}
+    for each in inputs:
+        shape = []
+        for axis, size in enumerate(each.shape):
+            if not isinstance(size, int):
+                number = next(given) if each is inputs[0] and axis > 0 else 1
+                size = number if size in (None, "?") else named.setdefault(size, number)
+            shape.append(size)
+        if each.type == "tensor(int64)":
+            feed[each.name] = np.full(shape, 1 if shape else SAMPLE_RATE, np.int64)
+        else:
+            feed[each.name] = np.random.default_rng(0).standard_normal(shape, np.float32)
+    return feed
+
+
 def main(kind: str, paths: list[str]) -> None:
     sessions = [start(path) for path in paths]
     if kind == "decoder":
         feed = decoder.feed(decoder.Sizes(), batch=1, past=1024, length=1)
     else:
-        shape = (1, 3, *map(int, kind.split("x")))
-        image = np.random.default_rng(0).standard_normal(shape, np.float32)
-        feed = {sessions[0].get_inputs()[0].name: image}
+        feed = feed_for(sessions[0], list(map(int, kind.split("x"))))
     times: list[list[float]] = [[] for _ in sessions]
     for _ in range(RUNS):
         for session, found in zip(sessions, times, strict=True):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from corners import CORNERS
-from measure import Command, Comparison, Failed, Unavailable, geometric_mean, run_once
+from measure import Command, Comparison, Failed, Unavailable, Usage, geometric_mean, run_once
 from setting import HERE, Setting, Synthetic
 
 Row = Iterator[Comparison]
@@ -15,6 +15,14 @@ Row = Iterator[Comparison]
 Peer = tuple[str, float | None, float | None]
 HEAP_LIMIT = 256 << 20
 PACKS = ("decompose", "cleanup", "fuse", "ort", "fp16", "quantize")
+# With the open sizes of their inputs.
+OTHER_TRAINED = {
+    "ch_ppocr_mobile_v2.0_cls_infer": "48x192",
+    "face_detection_back_256x256_barracuda": "256",
+    "face_detection_front_128x128_barracuda": "128",
+    "silero_vad_legacy": "512",
+    "silero_vad_v5": "512",
+}
 
 
 def against_peers(setting: Setting, pack: str, peers: list[Peer]) -> Row:
@@ -58,6 +66,9 @@ def inference(setting: Setting) -> Row:
     for name, image in (("det", "320x320"), ("rec", "48x320")):
         model = setting.trained_file(f"ch_PP-OCRv4_{name}_infer.onnx")
         yield against_original(f"PaddleOCR {name}, {image}", model, image, 1.3)
+    others = [(setting.trained_file(f"{name}.onnx"), feed) for name, feed in OTHER_TRAINED.items()]
+    for model, feed in others + [(model, "64") for model in setting.model_files()]:
+        yield against_original(model.stem, model, feed, 1)
 
 
 def startup(setting: Setting) -> Row:
@@ -195,15 +206,17 @@ def python(setting: Setting) -> Row:
 
 
 def corners(setting: Setting) -> Row:
-    def time(corner: str, scale: int) -> float:
+    def usage(corner: str, scale: int) -> Usage:
         folder = setting.work / f"{corner}-{scale}"
         made = run_once(setting.script("corners.py", corner, str(scale), folder))
         command: Command = [setting.build / "graft", *made.output.splitlines()]
-        return setting.time(["sh", "-c", 'exec "$@" <"$0"', folder / "input", *command], slow=True)
+        return setting.usage(["sh", "-c", 'exec "$@" <"$0"', folder / "input", *command], slow=True)
 
     # Linear work gives 10, and somewhat more once it outgrows the caches; quadratic gives 100.
     for corner in CORNERS:
-        yield Comparison(f"{corner}, 10x", time(corner, 10), "1x", time(corner, 1), "ratio", 13)
+        case, large, small = f"{corner}, 10x", usage(corner, 10), usage(corner, 1)
+        yield Comparison(case, large.milliseconds, "1x", small.milliseconds, "ratio", 13)
+        yield Comparison(case, large.megabytes, "1x", small.megabytes, "ratio", 10, "MB")
 
 
 ROWS: dict[str, Callable[[Setting], Row]] = {
