@@ -14,7 +14,7 @@ UNREACHED = {
     "set_default_apart",
     "set_pad_apart_from_pool",
     "set_quantized_pairs_apart",
-    "set_transposed_batch_apart",
+    "widen_scatter",
     "set_wide_gate_apart",
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.

@@ -1,5 +1,6 @@
 """The host: it describes a module's graphs, and repeats in them what the rules did."""
 
+import functools
 import itertools
 import operator
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from torch._ops import OpOverload
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.node import map_aggregate
 from torch.fx.traceback import NodeSource, NodeSourceAction
 from torch.utils._mode_utils import no_dispatch
 
@@ -23,6 +25,7 @@ from graft.fx._schemas import DTYPES
 
 aten = torch.ops.aten
 _KEPT = ("stack_trace", "nn_module_stack", "torch_fn", "source_fn_stack", "custom")
+_ACTIONS = [NodeSourceAction.CREATE, NodeSourceAction.REPLACE]
 
 
 def _graphs(graph: Graph) -> Iterator[Graph]:
@@ -32,6 +35,14 @@ def _graphs(graph: Graph) -> Iterator[Graph]:
         if getattr(node.target, "__name__", "") != "wrap_with_autocast" or not node.args[2]:
             for body in _storage.bodies_of(node):
                 yield from _graphs(body.graph)
+
+
+@functools.lru_cache(maxsize=4096)
+def _gives_several(target: Any) -> bool:
+    if not isinstance(target, OpOverload):
+        return False
+    returned = target._schema.returns
+    return len(returned) > 1 or str(returned[0].type).startswith("List")
 
 
 def _is_static(value: Any) -> bool:
@@ -87,13 +98,16 @@ class Adapter(host.Host):
         """Faking a call is slow, so a new tensor is made like the one that an equal call gave."""
         values: list[Any] = []
 
-        def layout_of(node: Node) -> Any:
-            values.append(value := node.meta.get("val"))
+        def layout_of(argument: Any) -> Any:
+            if not isinstance(argument, Node):
+                # The text tells 1 from 1.0 and True.
+                return repr(argument)
+            values.append(value := argument.meta.get("val"))
             if not _is_static(value):
-                return id(node)
+                return argument
             return value.dtype, value.shape, value.stride(), getattr(value, "fake_device", None)
 
-        key = (target, repr(torch.fx.map_arg((arguments, keywords), layout_of)))
+        key = (id(target), map_aggregate(arguments, layout_of), map_aggregate(keywords, layout_of))
         if any(value is None for value in values):
             return None
         if (known := self._fakes.get(key)) is not None:
@@ -187,8 +201,7 @@ class Adapter(host.Host):
             for name in _KEPT
             if name in each.meta
         }
-        actions = [NodeSourceAction.CREATE, NodeSourceAction.REPLACE]
-        meta["from_node"] = [NodeSource(each, f"graft.{node.rule}", actions) for each in sources]
+        meta["from_node"] = [NodeSource(each, f"graft.{node.rule}", _ACTIONS) for each in sources]
         like = sources[0].meta.get("val") if sources else None
         # Equal constants are one value, so the key of one may be that of a list or of a weight.
         pairs = list(zip(node.operands, node.constants, strict=True))
@@ -201,10 +214,8 @@ class Adapter(host.Host):
             self._emit(before or node.region.output_node(), meta),
             lambda tensor: self._stored(keys[id(tensor)], node.region, like),
         )
-        if isinstance(made, Node) and isinstance(made.target, OpOverload):
-            returned = made.target._schema.returns
-            if len(returned) > 1 or str(returned[0].type).startswith("List"):
-                return [Result(made, i) for i in range(len(node.types))]
+        if isinstance(made, Node) and _gives_several(made.target):
+            return [Result(made, i) for i in range(len(node.types))]
         return [made if isinstance(made, Node) else Plain(made)]
 
     def _laid_out_like(self, old: Node, new: Node) -> Node:

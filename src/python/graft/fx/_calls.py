@@ -3,15 +3,17 @@ or as a node of the graph."""
 
 import contextlib
 import ctypes
+import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 
 from graft._native import Tensor
-from graft.fx._schemas import DTYPE_NAMES, DTYPES, REQUIRED, Operator, Overload, is_default
+from graft.fx._schemas import DTYPE_NAMES, DTYPES, REQUIRED, Operator, Parameter, is_default
 from graft.host import Constant
 
 # Makes one call of a target, with these arguments and keywords.
@@ -76,37 +78,52 @@ def _from_attribute(type_name: str, value: Any) -> Any:
     return getattr(torch, value) if type_name in ("Layout", "MemoryFormat") else value
 
 
-def _fits(kind: str, argument: Any, takes_numbers: bool) -> bool:
+class _Form(NamedTuple):
+    """All that an argument has to do with the choice of an overload."""
+
+    is_list: bool
+    is_vector: bool
+    is_plain: bool
+
+
+def _form(argument: Any) -> _Form:
+    is_vector = isinstance(argument, Tensor) and len(argument.shape) == 1
+    return _Form(isinstance(argument, list), is_vector, is_plain(argument))
+
+
+def _fits(kind: str, form: _Form, takes_numbers: bool) -> bool:
     if kind == "tensor":
-        return not isinstance(argument, list) and (takes_numbers or not is_plain(argument))
-    is_list = isinstance(argument, list) or (
-        isinstance(argument, Tensor) and len(argument.shape) == 1
-    )
+        return not form.is_list and (takes_numbers or not form.is_plain)
     if kind == "numbers":
-        return is_list or is_plain(argument)
-    return kind != "number" or (is_plain(argument) and not is_list)
+        return any(form)
+    return kind != "number" or (form.is_plain and not form.is_list and not form.is_vector)
 
 
-def _resolve(op: Operator, given: dict[str, Any], results: int) -> Overload:
-    """The simplest overload that takes these arguments; failing that, with numbers as tensors."""
-    # Only these take a number where the schema says Tensor.
+@functools.lru_cache(maxsize=4096)
+def _resolve(
+    op: Operator, names: tuple[str, ...], forms: tuple[_Form, ...], results: int
+) -> tuple[Any, list[Parameter], bool]:
+    """The simplest overload that takes these arguments; failing that, with numbers as tensors.
+    With it come the parameters to pass, and whether it takes a number where it says Tensor."""
+    given = dict(zip(names, forms, strict=True))
     takes_numbers = torch._C._should_allow_numbers_as_tensors(op.name.partition(".")[2])
-    for is_lenient in (False, True):
-        for overload in sorted(
-            op.overloads, key=lambda each: (each.name != "Tensor", len(each.parameters))
+    overloads = sorted(op.overloads, key=lambda each: (each.name != "Tensor", len(each.parameters)))
+    for is_lenient, overload in itertools.product((False, True), overloads):
+        own = overload.parameters
+        if (
+            given.keys() <= {each.name for each in own}
+            and not 0 <= overload.results < results
+            and all(
+                _fits(each.kind, given[each.name], takes_numbers or is_lenient)
+                if each.name in given
+                else each.default is not REQUIRED
+                for each in own
+            )
         ):
-            names = {each.name for each in overload.parameters}
-            if (
-                given.keys() <= names
-                and not 0 <= overload.results < results
-                and all(
-                    _fits(each.kind, given[each.name], takes_numbers or is_lenient)
-                    if each.name in given
-                    else each.default is not REQUIRED
-                    for each in overload.parameters
-                )
-            ):
-                return overload
+            needed = [i for i, each in enumerate(own) if each.name in given or each.is_needed]
+            last = max((i for i in needed if own[i].is_positional), default=-1)
+            passed = [each for i, each in enumerate(own) if i < last or i in needed]
+            return op.target(overload), passed, takes_numbers
     raise TypeError(f"no overload of {op.name} takes such arguments as {', '.join(given)}")
 
 
@@ -161,18 +178,13 @@ def call(
         argument = given.get(each.name)
         if isinstance(argument, Tensor) and is_plain(argument):
             argument = argument.tolist()
-        if is_default(argument, each):
+        if each.default is not REQUIRED and argument is not None and is_default(argument, each):
             del given[each.name]
 
-    overload = _resolve(op, given, results)
-    takes_numbers = torch._C._should_allow_numbers_as_tensors(op.name.partition(".")[2])
+    forms = tuple(map(_form, given.values()))
+    target, passed, takes_numbers = _resolve(op, tuple(given), forms, results)
     arguments, keywords = [], {}
-    needed = [
-        i for i, each in enumerate(overload.parameters) if each.name in given or each.is_needed
-    ]
-    positional = [i for i in needed if overload.parameters[i].is_positional]
-    for i in sorted({*range(max(positional, default=-1)), *needed}):
-        each = overload.parameters[i]
+    for each in passed:
         argument = given.get(each.name, each.default)
         if each.kind == "tensors":
             argument = [as_tensor(one) if isinstance(one, Tensor) else one for one in argument]
@@ -187,4 +199,4 @@ def call(
             arguments.append(argument)
         else:
             keywords[each.name] = argument
-    return emit(op.target(overload), arguments, keywords)
+    return emit(target, arguments, keywords)

@@ -77,7 +77,7 @@ class Overload(NamedTuple):
     is_random: bool
 
 
-@dataclass
+@dataclass(eq=False)
 class Operator:
     name: str
     overloads: list[Overload] = field(default_factory=list)
