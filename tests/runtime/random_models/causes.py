@@ -90,7 +90,11 @@ class Original:
         fallback = next(outputs for outputs in runs if not isinstance(outputs, str))
         names = [output.name for output in self.model.graph.output]
         found = [evaluate(part_for(self.model, name), name, self.feeds[place]) for name in names]
-        return [other if y is None else y for y, other in zip(found, fallback, strict=True)]
+        # It slices backwards as Python does, and can so give a shape that no runtime does.
+        return [
+            y if y is not None and (other is None or y.shape == other.shape) else other
+            for y, other in zip(found, fallback, strict=True)
+        ]
 
     def other_cause(self, place: int, wanted: Outputs, got: Result) -> str | None:
         # Motifs compute with terms of about 1.
