@@ -67,6 +67,7 @@ def test_rare_forms_keep_their_results(graft):
         "an empty value in an optional or a norm": [622543, 624289, 632943],
         "a size that the runtime folds": [629191],
         "an original that only the newest runtime computes correctly": [640426, 651123],
+        "an original that only the evaluator computes correctly": [663011],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]

@@ -84,17 +84,16 @@ class Original:
         is_refused_whole = (all(isinstance(r, str) for r in each) for each in self.results.values())
         self.causes = {UNRUNNABLE} if any(is_refused_whole) else set()
 
-    def standard(self, place: int) -> Outputs:
+    def standard(self, place: int, witnesses: Sequence[Outputs]) -> Outputs:
         """By the evaluator, and for an output that it cannot compute, by the newest runtime."""
         runs = (self.results[name][place] for name in (NEWEST, PLAIN))
-        fallback = next(outputs for outputs in runs if not isinstance(outputs, str))
-        names = [output.name for output in self.model.graph.output]
-        found = [evaluate(part_for(self.model, name), name, self.feeds[place]) for name in names]
-        # It slices backwards as Python does, and can so give a shape that no runtime does.
-        return [
-            y if y is not None and (other is None or y.shape == other.shape) else other
-            for y, other in zip(found, fallback, strict=True)
-        ]
+        outputs = list(next(each for each in runs if not isinstance(each, str)))
+        for i, name in enumerate(output.name for output in self.model.graph.output):
+            y = evaluate(part_for(self.model, name), name, self.feeds[place])
+            # It slices backwards as Python does, and can so give a shape that no run has.
+            if y is not None and any(np.shape(each[i]) == y.shape for each in witnesses):
+                outputs[i] = y
+        return outputs
 
     def other_cause(self, place: int, wanted: Outputs, got: Result) -> str | None:
         # Motifs compute with terms of about 1.
@@ -105,10 +104,10 @@ class Original:
         if all(not isinstance(run, str) and not mismatch(run, got) for run in (plain, newest)):
             return REPAIRED
         # The evaluator has faults too, so some runtime must bear it out.
-        standard = self.standard(place)
         witnesses = [got, *(results[place] for results in self.results.values())]
-        wrong = [i for i, y in enumerate(standard) if mismatch([y], [wanted[i]])]
         outputs = [each for each in witnesses if not isinstance(each, str)]
+        standard = self.standard(place, outputs)
+        wrong = [i for i, y in enumerate(standard) if mismatch([y], [wanted[i]])]
         borne_out = {i for i in wrong for w in outputs if not mismatch([standard[i]], [w[i]], 1)}
         excused = [None if i in borne_out else y for i, y in enumerate(wanted)]
         if borne_out and (isinstance(got, str) or not mismatch(excused, got, 1)):
