@@ -186,7 +186,7 @@ py::object ForeignHost::key_of(ValueId value) {
 void ForeignHost::write_node(NodeId node, NodeId before) {
   const Converter& converter = objects_->converter;
   const Made& made = made_.at(node);
-  py::list keys, tensors, kinds, sources;
+  py::list keys, tensors, kinds, sources, replaced;
   for (const ValueId operand : graph().operands(node)) {
     keys.append(key_of(operand));
     const Tensor* tensor = operand != ValueId::none ? graph().constant(operand) : nullptr;
@@ -195,12 +195,13 @@ void ForeignHost::write_node(NodeId node, NodeId before) {
   for (std::uint32_t i = 0; i < graph()[node].result_count; ++i)
     kinds.append(converter.type(graph().type(graph().result(node, i))));
   for (const NodeId source : made.sources) sources.append(at(objects_->node_keys, source));
+  for (const ValueId value : made.replaced) replaced.append(key_of(value));
   const OpId id = graph()[node].op;
   const py::tuple created(objects_->host.attr("_create_node")(
       converter.op(id), keys, tensors, converter.attributes(id, graph().attributes(node)), kinds,
       at(objects_->region_keys, graph()[node].region),
       before != NodeId::none ? at(objects_->node_keys, before) : py::none(), to_str(made.rule),
-      sources));
+      sources, replaced));
   if (created.size() != kinds.size())
     throw py::value_error("'create_node' must give a key for each result");
   for (std::uint32_t i = 0; i < created.size(); ++i)
@@ -213,6 +214,17 @@ void ForeignHost::write_back() {
       throw py::value_error("'" + std::string(made.rule) +
                             "' builds a node with a body, which a host in Python cannot take");
   }
+  // A value is mostly replaced by a later one, so from the back each chain is short.
+  for (auto entry = replaced_.rbegin(); entry != replaced_.rend(); ++entry) {
+    for (auto next = replaced_.find(entry->second); next != replaced_.end();
+         next = replaced_.find(entry->second))
+      entry->second = next->second;
+  }
+  for (const auto& [from, to] : replaced_) {
+    const auto made = made_.find(graph()[to].producer);
+    if (index_of(from) < described_values_ && made != made_.end())
+      made->second.replaced.push_back(from);
+  }
   for (std::uint32_t region = 0; region < graph().region_count() && !made_.empty(); ++region) {
     std::vector<NodeId> waiting;
     std::vector<NodeId> order = graph().sorted_nodes(RegionId{region});
@@ -224,12 +236,6 @@ void ForeignHost::write_back() {
       }
       for (const NodeId earlier : std::exchange(waiting, {})) write_node(earlier, node);
     }
-  }
-  // A value is mostly replaced by a later one, so from the back each chain is short.
-  for (auto entry = replaced_.rbegin(); entry != replaced_.rend(); ++entry) {
-    for (auto next = replaced_.find(entry->second); next != replaced_.end();
-         next = replaced_.find(entry->second))
-      entry->second = next->second;
   }
   const py::object replace = objects_->host.attr("replace"),
                    erase = objects_->host.attr("erase_node");

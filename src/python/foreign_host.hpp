@@ -41,7 +41,8 @@ class ForeignHost final : public Host {
   struct Objects;
   struct Made {
     std::string_view rule;
-    std::vector<NodeId> sources;  // Each is a node of the description.
+    std::vector<NodeId> sources;
+    std::vector<ValueId> replaced;  // Each is a node of the description.
   };
 
   RegionId read_region(py::handle region, RegionId parent);

@@ -93,6 +93,20 @@ def test_a_new_node_has_its_history():
     ]
 
 
+def test_only_a_replacement_shares_memory_with_the_views_of_the_old_value():
+    def twice(x):
+        return torch.sigmoid(torch.sigmoid(x)).view(6)
+
+    module = make_fx(twice, tracing_mode="fake")(torch.randn(2, 3))
+    rule = "rule halves { match aten.sigmoid(x) rewrite aten.tanh(x * 0.5) * 0.5 + 0.5 }"
+    graft.fx.apply(module, graft.fx.pack(rule))
+    *others, last, view = (
+        node.meta["val"].untyped_storage()._cdata for node in list(module.graph.nodes)[:-1]
+    )
+    assert last == view
+    assert len({*others, last}) == 9
+
+
 def test_a_program_can_be_unflattened():
     model = torch.nn.Sequential(Gate(), Gate())
     program = torch.export.export(model, (X,), preserve_module_call_signature=("0",))

@@ -67,7 +67,7 @@ class Region(NamedTuple):
 class NewNode(NamedTuple):
     """It belongs just before the described node `before`, or with None at its region's end.
     `constants` has the value of each operand that is one. `sources` are the described nodes that it
-    replaces."""
+    replaces, and `replaced` the described values whose uses its results will get."""
 
     op: str
     operands: list[Key]
@@ -78,6 +78,7 @@ class NewNode(NamedTuple):
     before: Key
     rule: str
     sources: list[Key]
+    replaced: list[Key]
 
 
 class Call(NamedTuple):

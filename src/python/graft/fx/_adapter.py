@@ -50,6 +50,12 @@ def _is_static(value: Any) -> bool:
     return is_dense and not value._has_symbolic_sizes_strides
 
 
+def _layout(value: Any) -> tuple[Any, ...] | None:
+    if not _is_static(value):
+        return None
+    return value.shape, value.stride(), value.dtype, getattr(value, "fake_device", None)
+
+
 def _is_laid_out_alike(a: torch.Tensor, b: torch.Tensor) -> bool:
     if _is_static(a) and _is_static(b) and a.stride() == b.stride():
         return True
@@ -94,8 +100,13 @@ class Adapter(host.Host):
             self._mutated |= description.mutated
             yield description.region
 
-    def _fake_result(self, target: Any, arguments: Any, keywords: Any) -> Any:
-        """Faking a call is slow, so a new tensor is made like the one that an equal call gave."""
+    def _owns_memory(self, target: Any) -> bool:
+        op = self.kernels.operators.get(str(target).rpartition(".")[0])
+        return op is not None and not op.aliases
+
+    def _fake_result(self, target: Any, arguments: Any, keywords: Any, old: Any = None) -> Any:
+        """Faking a call is slow, so a new tensor is made like the one that an equal call gave. If
+        the value `old` that it replaces is like that too, it serves, and its views stay views."""
         values: list[Any] = []
 
         def layout_of(argument: Any) -> Any:
@@ -103,14 +114,18 @@ class Adapter(host.Host):
                 # The text tells 1 from 1.0 and True.
                 return repr(argument)
             values.append(value := argument.meta.get("val"))
-            if not _is_static(value):
-                return argument
-            return value.dtype, value.shape, value.stride(), getattr(value, "fake_device", None)
+            return _layout(value) or argument
 
         key = (id(target), map_aggregate(arguments, layout_of), map_aggregate(keywords, layout_of))
         if any(value is None for value in values):
             return None
         if (known := self._fakes.get(key)) is not None:
+            if (
+                isinstance(old, Node)
+                and _layout(old.meta.get("val")) == known
+                and self._owns_memory(old.target)
+            ):
+                return old.meta["val"]
             shape, strides, dtype, device = known
             with no_dispatch():
                 empty = torch.empty_strided(shape, strides, dtype=dtype, device="meta")
@@ -118,15 +133,14 @@ class Adapter(host.Host):
         with self.kernels.faking():
             arguments, keywords = torch.fx.map_arg((arguments, keywords), _calls.value_of)
             found = target(*arguments, **keywords)
-        op = self.kernels.operators.get(str(target).rpartition(".")[0])
-        if _is_static(found) and op is not None and not op.aliases:
-            self._fakes[key] = found.shape, found.stride(), found.dtype, found.device
+        if isinstance(found, FakeTensor) and self._owns_memory(target):
+            self._fakes[key] = _layout(found)
         return found
 
-    def _emit(self, before: Node, meta: dict[str, Any]) -> _calls.Emit:
+    def _emit(self, before: Node, meta: dict[str, Any], old: Any = None) -> _calls.Emit:
         def emit(target: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Node:
             try:
-                value = self._fake_result(target, tuple(arguments), keywords)
+                value = self._fake_result(target, tuple(arguments), keywords, old)
             except (RuntimeError, ValueError):
                 if target not in (aten.view.default, aten._unsafe_view.default):
                     raise
@@ -211,7 +225,7 @@ class Adapter(host.Host):
             [self._argument(key) if tensor is None else tensor for key, tensor in pairs],
             node.attributes,
             len(node.types),
-            self._emit(before or node.region.output_node(), meta),
+            self._emit(before or node.region.output_node(), meta, *node.replaced[:1]),
             lambda tensor: self._stored(keys[id(tensor)], node.region, like),
         )
         if isinstance(made, Node) and _gives_several(made.target):
@@ -221,7 +235,7 @@ class Adapter(host.Host):
     def _laid_out_like(self, old: Node, new: Node) -> Node:
         """A `view` further on, or the graph's caller, may depend on the old value's strides."""
         was, now = old.meta.get("val"), new.meta.get("val")
-        if not isinstance(was, torch.Tensor) or not isinstance(now, torch.Tensor):
+        if was is now or not isinstance(was, torch.Tensor) or not isinstance(now, torch.Tensor):
             return new
         is_written = old in self._mutated
         is_shifted = is_written and not statically_known_true(
