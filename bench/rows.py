@@ -210,7 +210,10 @@ def corners(setting: Setting) -> Row:
         folder = setting.work / f"{corner}-{scale}"
         made = run_once(setting.script("corners.py", corner, str(scale), folder))
         command: Command = [setting.build / "graft", *made.output.splitlines()]
-        return setting.usage(["sh", "-c", 'exec "$@" <"$0"', folder / "input", *command], slow=True)
+        command = ["sh", "-c", 'exec "$@" <"$0"', folder / "input", *command]
+        # A child of this process would count this process's peak as its own.
+        kibibytes = run_once(["time", "--format=%M", *command]).output.split()[-1]
+        return Usage(setting.time(command, slow=True), int(kibibytes) * 1024 / 1e6, "")
 
     # Linear work gives 10, and somewhat more once it outgrows the caches; quadratic gives 100.
     for corner in CORNERS:
