@@ -9,6 +9,8 @@ project(
     'debug=false',
     'warning_level=2',
     'default_library=static',
+    # ccache cannot share what is compiled with a precompiled header.
+    'b_pch=false',
   ],
 )
 
@@ -26,6 +28,7 @@ endif
 utf8proc_dep = dependency('libutf8proc')
 eigen_dep = dependency('eigen3', include_type: 'system')
 
+common_headers = meson.project_source_root() / 'tools/common_headers.hpp'
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include', 'src')
 # Compiling and linking are kept apart, since the command and the Python module may hold these two.
@@ -78,6 +81,7 @@ if get_option('command')
   graft_command = executable(
     'graft',
     cli_sources,
+    cpp_pch: common_headers,
     cpp_args: '-DGRAFT_VERSION="@0@"'.format(meson.project_version()),
     include_directories: private_includes,
     link_with: graft_core,

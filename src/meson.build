@@ -12,6 +12,7 @@ endforeach
 compiler_lib = static_library(
   'graft-compiler',
   compiler_sources,
+  cpp_pch: common_headers,
   include_directories: private_includes,
   dependencies: private_deps,
 )
@@ -35,6 +36,7 @@ graft_core = static_library(
   'graft',
   engine_sources,
   stdlib_bundle[0],
+  cpp_pch: common_headers,
   link_whole: [compiler_lib, kernels_lib],
   include_directories: private_includes,
   dependencies: private_deps,

@@ -17,6 +17,8 @@ foreach suite : ['base', 'compile', 'engine', 'kernels', 'shapes', 'onnx', 'embe
       'test-' + suite,
       test_sources,
       link_whole: test_main,
+      # Optimizing the tests themselves takes longer than it saves.
+      override_options: ['optimization=0'],
       dependencies: [graft_internal_dep, doctest_dep],
     ),
     workdir: meson.project_source_root(),

@@ -45,6 +45,7 @@ kernels_lib = static_library(
     '-fno-trapping-math',
     '-fno-math-errno',
   ),
+  cpp_pch: common_headers,
   include_directories: private_includes,
   dependencies: private_deps,
 )
