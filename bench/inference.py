@@ -32,7 +32,7 @@ def feed_for(session: ort.InferenceSession, open_sizes: list[int]) -> dict[str, 
     """Another input's open size is 1, unless it has the name of one of the first input's."""
     inputs, given = session.get_inputs(), itertools.cycle(open_sizes)
     named: dict[str, int] = {}
-    feed = {}
+    feed: dict[str, np.ndarray] = {}
     for each in inputs:
         shape = []
         for axis, size in enumerate(each.shape):

@@ -61,7 +61,7 @@ def test_rare_forms_keep_their_results(graft):
         "a step of a GELU with a second reader": [408925],
         "a size that is unsqueezed at -1": [409081],
         "a default that is fed in the newest runtime": [605775],
-        "a Transpose before a product with a vector": [628058, 631756, 632298],
+        "a Transpose before a product with a vector": [628058, 631756, 632298, 745502],
         "a rounding before a Cast to bool, in a function": [634123],
         "a scatter that reduces f16": [622962, 627326],
         "an empty value in an optional or a norm": [622543, 624289, 632943, 710112],
