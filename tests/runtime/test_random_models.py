@@ -61,6 +61,7 @@ def test_rare_forms_keep_their_results(graft):
         "a transposed operand that is empty": [211241, 732583],
         "a step of a GELU with a second reader": [408925, 647830],
         "a vector's norm with a scale of two axes": [641720],
+        "a late window, which ONNX's checker counts": [782688],
         "a size that is unsqueezed at -1": [409081],
         "a default that is fed in the newest runtime": [605775],
         "a Transpose before a product with a vector": [628058, 631756, 632298, 745502],

@@ -133,8 +133,13 @@ Window pool_window(const Inference& call) {
       if (axis.dilation != 1) axis.stops = {};
     } else if (rounds_up) {
       // A last window that would start in the padding is dropped.
-      const Dim stops = dims.min(dims.add(call.ceil_div(slack, axis.stride), 1),
-                                 call.ceil_div(dims.add(axis.image, axis.before), axis.stride));
+      const Dim rounded = dims.add(call.ceil_div(slack, axis.stride), 1);
+      Dim stops = dims.min(rounded, call.ceil_div(dims.add(axis.image, axis.before), axis.stride));
+      // Before opset 22 runtimes drop it, and ONNX's checker counts it.
+      const bool may_be_late =
+          stops != rounded &&
+          !call.is_at_least(dims.sub(extent(dims, axis), axis.stride), axis.after);
+      if (may_be_late && call.is_before(22)) stops = {};
       // The standard ignores ceil_mode beside auto_pad, and ONNX Runtime does not.
       axis.stops = attributes.padding == Padding::given || stops == axis.stops ? stops : Dim();
     } else if (axis.stride != 1 && !call.is_at_least(slack, 0)) {
