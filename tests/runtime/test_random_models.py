@@ -62,6 +62,8 @@ def test_rare_forms_keep_their_results(graft):
         "a step of a GELU with a second reader": [408925, 647830],
         "a vector's norm with a scale of two axes": [641720],
         "a late window, which ONNX's checker counts": [782688],
+        "the norm of a vector that a Loop carries": [803625],
+        "a Transpose before a linear Resize": [800344],
         "a size that is unsqueezed at -1": [409081],
         "a default that is fed in the newest runtime": [605775],
         "a Transpose before a product with a vector": [628058, 631756, 632298, 745502],
