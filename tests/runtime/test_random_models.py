@@ -64,6 +64,8 @@ def test_rare_forms_keep_their_results(graft):
         "a late window, which ONNX's checker counts": [782688],
         "the norm of a vector that a Loop carries": [803625],
         "a Transpose before a linear Resize": [800344],
+        "a GELU of a scalar, with a constant that adds an axis": [825274],
+        "the statistics of a sum's norm": [820786],
         "a size that is unsqueezed at -1": [409081],
         "a default that is fed in the newest runtime": [605775],
         "a Transpose before a product with a vector": [628058, 631756, 632298, 745502],
