@@ -3,11 +3,13 @@
 import atexit
 import base64
 import copy
+import faulthandler
 import json
 import os
 import re
 import subprocess
 from collections.abc import Callable, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +26,7 @@ Feed = dict[str, np.ndarray]
 Outputs = list[np.ndarray]
 # The outputs for one feed, or the runtime's error message.
 Result = Outputs | str
+CRASHED = "the runtime crashed"
 
 
 def start(model: onnx.ModelProto, optimized: bool = False) -> ort.InferenceSession:
@@ -167,7 +170,7 @@ class Worker:
         # that refuses every model.
         if status >= 0:
             raise RuntimeError(f"{' '.join(self.command)} exited with status {status}")
-        return ["the runtime crashed"] * len(feeds)
+        return [CRASHED] * len(feeds)
 
 
 RUNTIMES: dict[str, Callable[[onnx.ModelProto, Sequence[Feed]], list[Result]]] = {
@@ -178,6 +181,17 @@ RUNTIMES: dict[str, Callable[[onnx.ModelProto, Sequence[Feed]], list[Result]]] =
     "ort-webgpu": Worker("node", "workers/ort_newest.js", "webgpu"),
     "opencv": Worker("python", "-m", "workers.opencv"),
 }
+
+
+def run_risky(model: onnx.ModelProto, feed: Feed, runtime: str) -> Result:
+    """The result for a feed on which the runtime may crash."""
+    if isinstance(RUNTIMES[runtime], Worker):
+        return RUNTIMES[runtime](model, [feed])[0]
+    with ProcessPoolExecutor(1, initializer=faulthandler.disable) as child:
+        try:
+            return child.submit(RUNTIMES[runtime], model, [feed]).result()[0]
+        except BrokenProcessPool:
+            return CRASHED
 
 
 def run(model: onnx.ModelProto, feeds: Sequence[Feed], runtime: str = "ort") -> list[Outputs]:

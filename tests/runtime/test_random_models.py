@@ -75,6 +75,12 @@ def test_rare_forms_keep_their_results(graft):
         "a size that the runtime folds": [629191],
         "an original that only the newest runtime computes correctly": [640426, 651123],
         "an original that only the evaluator computes correctly": [663011],
+        "a transposed empty batch in a fused product, or raised to opset 9": [741692, 845390],
+        "an empty result that is decomposed": [213781, 657599, 785738, 820540],
+        "an empty constant at opset 7": [806424],
+        "an empty vector that is added before a GELU": [828022],
+        "a computed view before a decomposed one": [757171, 841327, 858110],
+        "an idle Cast before a product with a reciprocal": [849662, 852012],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]
@@ -108,7 +114,7 @@ def test_only_a_runtime_that_is_wrong_about_the_original_is_excused():
 
     def verdict(before, after):
         original = Original(before, [(feed, judge.start(before).run(None, feed))])
-        return (original.fault(after, [0]) or "").partition(",")[0], original.causes
+        return (original.fault(after) or "").partition(",")[0], original.causes
 
     assert verdict(skipped, right) == ("", {ORIGINAL})
     assert verdict(right, skipped) == verdict(right, wrong) == ("in ort", set())

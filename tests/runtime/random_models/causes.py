@@ -6,22 +6,24 @@ computes the original correctly, it must compute the result correctly too.
 
 import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
 import judge
-from runtimes import RUNTIMES, Feed, Outputs, Result, names_read
+from runtimes import RUNTIMES, Feed, Outputs, Result, names_read, run_risky
 
 ROUNDING = "f16 rounding"
 ORIGINAL = "the runtime's error on the original"
 REPAIRED = "the optimizer's error on the original alone"
 INVALID = "an empty input that the standard refuses"
 UNRUNNABLE = "a runtime that refuses the original"
+NO_TOKENS = "a fused operator that refuses an empty input"
 # The share of the graphs in which each may occur. More would be a way to hide faults.
 CAPS = {ROUNDING: 0.01, ORIGINAL: 0.02, REPAIRED: 0.05, INVALID: 0.002, UNRUNNABLE: 0.04}
+CAPS[NO_TOKENS] = 0.05
 PLAIN, NEWEST = "ort", "ort-newest"
 CHECKED = (PLAIN, "ort-optimized", NEWEST)
 
@@ -114,18 +116,22 @@ class Original:
             return ORIGINAL
         return INVALID if is_refused(self.model, self.feeds[0], self.feeds[place]) else None
 
-    def fault(self, after: onnx.ModelProto, places: Sequence[int]) -> str | None:
-        """What is wrong with `after` on the feeds at these places, or None."""
+    def fault(self, after: onnx.ModelProto, may_fail: Container[int] = ()) -> str | None:
+        """What is wrong with `after`, or None. A feed that `may_fail` must be right if it runs."""
         if found := judge.invalidity(self.model, after):
             return found
         for name in CHECKED:
-            ran = {p: r for p in places if not isinstance(r := self.results[name][p], str)}
-            results = RUNTIMES[name](after, [self.feeds[p] for p in ran]) if ran else []
-            for (place, wanted), got in zip(ran.items(), results, strict=True):
-                if not (found := mismatch(wanted, got)):
-                    continue
-                if not (cause := self.other_cause(place, wanted, got)):
-                    shapes = {key: list(data.shape) for key, data in self.feeds[place].items()}
-                    return f"in {name}, {found}, with inputs {shapes}"
-                self.causes.add(cause)
+            ran = {p: r for p, r in enumerate(self.results[name]) if not isinstance(r, str)}
+            safe = [self.feeds[place] for place in ran if place not in may_fail]
+            results = iter(RUNTIMES[name](after, safe) if safe else [])
+            for place, wanted in ran.items():
+                is_risky = place in may_fail
+                got = run_risky(after, self.feeds[place], name) if is_risky else next(results)
+                if is_risky and isinstance(got, str):
+                    self.causes.add(NO_TOKENS)
+                elif found := mismatch(wanted, got):
+                    if not (cause := self.other_cause(place, wanted, got)):
+                        shapes = {key: list(x.shape) for key, x in self.feeds[place].items()}
+                        return f"in {name}, {found}, with inputs {shapes}"
+                    self.causes.add(cause)
         return None

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -89,11 +90,12 @@ def trials_of(case: Case, with_empty: bool) -> list[tuple[str, judge.Trial]]:
     return trials
 
 
-def needs_tokens(graph: onnx.GraphProto) -> bool:
-    return any(
-        node.op_type in NEED_TOKENS or any(needs_tokens(a.g) for a in node.attribute)
-        for node in graph.node
-    )
+def needing_tokens(nodes: Iterable[onnx.NodeProto]) -> Counter[str]:
+    found = Counter[str]()
+    for node in nodes:
+        found[node.op_type] += node.op_type in NEED_TOKENS
+        found += needing_tokens(inner for a in node.attribute for inner in a.g.node)
+    return found
 
 
 def options_of(run: str, seed: int, model: onnx.ModelProto) -> list[str]:
@@ -129,19 +131,21 @@ class Comparison:
     def __init__(self, before: onnx.ModelProto, trials: list[tuple[str, judge.Trial]]) -> None:
         self.original = Original(before, [trial for _, trial in trials])
         # A Slice can leave no tokens of an input that has some.
-        self.has_tokens = [
-            zero in ("", PAST) and all(y.size for y in outputs) for zero, (_, outputs) in trials
-        ]
+        self.without_tokens = {
+            place
+            for place, (zero, (_, outputs)) in enumerate(trials)
+            if zero not in ("", PAST) or not all(y.size for y in outputs)
+        }
         self.passed = {before.SerializeToString()}
         self.fused: set[bytes] = set()
 
     def judge(self, written: bytes, source: bytes) -> None:
         after = onnx.load_from_string(written)
-        is_fused = needs_tokens(after.graph) or source in self.fused
+        gained = needing_tokens(after.graph.node) - needing_tokens(self.original.model.graph.node)
+        is_fused = bool(gained) or source in self.fused
         if is_fused:
             self.fused.add(written)
-        places = [p for p, has_tokens in enumerate(self.has_tokens) if has_tokens or not is_fused]
-        if found := self.original.fault(after, places):
+        if found := self.original.fault(after, self.without_tokens if is_fused else ()):
             raise RunError(found)
         self.passed.add(written)
 
@@ -152,7 +156,7 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
         (folder / "stage").write_text(f"{attempt} original")
         case = generate(seed, attempt, setup.topics)
         # ONNX's inference would declare 0 for each size of an Attention that it cannot tell.
-        if seed % 5 == 0 and not needs_tokens(case.model.graph):
+        if seed % 5 == 0 and not needing_tokens(case.model.graph.node):
             case.model = onnx.shape_inference.infer_shapes(case.model)
         trials = trials_of(case, with_empty)
         if any(not zero for zero, _ in trials):
