@@ -52,7 +52,8 @@ def test_rare_forms_keep_their_results(graft):
         "a choice between a dequantized value and an input": [309007, 746724],
         "a product of two sizes in the other order": [418231],
         "a norm over two axes of a sum in f16": [406559],
-        "a branch that is decomposed into a constant": [414296],
+        "a branch that is decomposed into a constant": [414296, 867770],
+        "an optional whose content is decomposed into a constant": [877421],
         "an f16 input with a default": [117469, 117812, 207194, 309491, 401364, 407972, 416808],
         "the same, far from any rewrite": [621827, 646336, 726310, 761947],
         "an empty result": [208425, 305571, 313759, 407654, 415715, 502507, 602550],
@@ -79,7 +80,7 @@ def test_rare_forms_keep_their_results(graft):
         "an empty result that is decomposed": [213781, 657599, 785738, 820540],
         "an empty constant at opset 7": [806424],
         "an empty vector that is added before a GELU": [828022],
-        "a computed view before a decomposed one": [757171, 841327, 858110],
+        "a computed view before a decomposed one": [757171, 841327, 858110, 872453],
         "an idle Cast before a product with a reciprocal": [849662, 852012],
         "a function that is inlined under a target": [100280, 118148],
     }
