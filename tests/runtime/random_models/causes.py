@@ -22,8 +22,14 @@ INVALID = "an empty input that the standard refuses"
 UNRUNNABLE = "a runtime that refuses the original"
 NO_TOKENS = "a fused operator that refuses an empty input"
 # The share of the graphs in which each may occur. More would be a way to hide faults.
-CAPS = {ROUNDING: 0.01, ORIGINAL: 0.02, REPAIRED: 0.05, INVALID: 0.002, UNRUNNABLE: 0.04}
-CAPS[NO_TOKENS] = 0.05
+CAPS = {
+    ROUNDING: 0.01,
+    ORIGINAL: 0.02,
+    REPAIRED: 0.05,
+    INVALID: 0.002,
+    UNRUNNABLE: 0.04,
+    NO_TOKENS: 0.03,
+}
 PLAIN, NEWEST = "ort", "ort-newest"
 CHECKED = (PLAIN, "ort-optimized", NEWEST)
 
