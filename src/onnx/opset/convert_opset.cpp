@@ -158,8 +158,8 @@ void Model::convert_opset(int opset, std::span<Observer* const> observers) {
         }
         return;
       }
-      // A node of a function may need the types or attributes of a call. Then the function is
-      // inlined, and the work starts over.
+      // A node of a function may need the types or attributes of a call, and a node of the main
+      // graph the types of any call's results. Then functions are inlined and the work starts over.
       std::vector<bool> has_failed(is_inlined.size());
       for (const Inconvertible& failure : failures) {
         has_failed[index_of(trial.graph()[trial.graph()[failure.node].region].root)] = true;
@@ -167,7 +167,8 @@ void Model::convert_opset(int opset, std::span<Observer* const> observers) {
       bool inlines_more = false;
       for (const SourceFunction& function : source.functions) {
         const std::uint32_t body = index_of(function.body);
-        if (!has_failed[body] || !function.is_called || is_inlined[body]) continue;
+        const bool may_help = has_failed[body] || has_failed[index_of(main_region)];
+        if (!may_help || !function.is_called || is_inlined[body]) continue;
         is_inlined[body] = inlines_more = true;
       }
       if (!inlines_more) throw refusal(trial, failures);
