@@ -11,6 +11,8 @@ from test_standard_packs import PACKS
 UNREACHED = {
     "unwrap_optional",  # The evaluator has no optional values.
     # These fire only after another rule.
+    "divide_after_rewrite",
+    "set_transpose_apart_from_fused_product",
     "set_default_apart",
     "set_pad_apart_from_pool",
     "set_quantized_pairs_apart",

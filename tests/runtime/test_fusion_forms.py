@@ -212,4 +212,6 @@ def test_a_product_takes_in_transposes_at_each_rank(rewrite, left, right):
         f"pt = {flipped(left)}(p)  qt = {flipped(right)}(q)  z = MatMul(pt, qt)  y = Mul(z, scale)",
         **numbers("float", scale=-0.5),
     )
-    assert "MatMul" not in operators_after(rewrite, before, "std.ort")
+    # The fused operator refuses an empty batch against a single matrix.
+    stays = (left, right) == ("b, 1, 4, 3", "5, 4")
+    assert ("MatMul" in operators_after(rewrite, before, "std.ort")) == stays
