@@ -61,7 +61,7 @@ bool evaluate_arguments(Context& context, Frame& frame, const Expr& expr, Invoca
       context.range = context.program.expressions[argument.value].range;
       if (kind == ArgumentKind::spread_named) {
         spread_attributes(context, call, value);
-      } else if (expr.kind == ExprKind::call_operator && argument.key == no_index) {
+      } else if (argument.key == no_index && context.program[argument.name] == "outputs") {
         listed = output_count(context, *call.op, value);
       } else if (expr.kind == ExprKind::call_operator) {
         call.set({argument.key, context.program[call.op->parameters[argument.key].name], value});
