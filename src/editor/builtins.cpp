@@ -27,6 +27,8 @@ fn is_int(x) {}
 fn is_const(x) {}
 # Whether the value is an output of its graph.
 fn is_output(x) {}
+# Whether this run of the pack made the value.
+fn is_new(x) {}
 # Whether a rewrite has taken a user from the value, or given it those of another value.
 fn is_rewired(x) {}
 # Whether the value is an input that the caller may leave out. Such an input is no constant.

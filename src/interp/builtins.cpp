@@ -286,7 +286,8 @@ Value call_builtin(Context& context, Builtin builtin, std::span<const Value> arg
     case Builtin::rank: return rank(context, first);
     case Builtin::dtype: return dtype(context, first);
     case Builtin::bytes: return bytes(context, first);
-    case Builtin::is_rewired: case Builtin::has_default: case Builtin::measured:
+    case Builtin::is_new: case Builtin::is_rewired: case Builtin::has_default:
+    case Builtin::measured:
     case Builtin::users: case Builtin::is_output: case Builtin::consumers: case Builtin::producer:
     case Builtin::operands: case Builtin::attribute_of: case Builtin::attributes_of:
     case Builtin::results: case Builtin::yielded: case Builtin::node_name: case Builtin::value_name:

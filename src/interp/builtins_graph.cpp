@@ -144,6 +144,9 @@ Value ask_graph(Context& context, Builtin builtin, std::span<const Value> argume
       return Value::integer(usage(context, arguments[0]).use_count);
     case Builtin::is_output:
       return Value::boolean(usage(context, arguments[0]).output_count > 0);
+    case Builtin::is_new:
+      require_value(context, arguments[0], "origin");
+      return Value::boolean(!arguments[0].is_graph() || !context.is_given(arguments[0].id()));
     case Builtin::is_rewired:
       return Value::boolean(usage(context, arguments[0]).is_rewired);
     case Builtin::has_default:

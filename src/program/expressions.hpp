@@ -44,7 +44,7 @@ inline constexpr std::uint8_t many = std::numeric_limits<std::uint8_t>::max();
   X(dtype, "dtype", 1, 1) X(bytes, "bytes", 1, 1) X(users, "users", 1, 1)                    \
   X(known, "known", 1, 1) X(proven, "proven", 1, 1) X(is_const, "is_const", 1, 1)            \
   X(is_output, "is_output", 1, 1) X(is_float, "is_float", 1, 1) X(is_int, "is_int", 1, 1)    \
-  X(is_rewired, "is_rewired", 1, 1) X(measured, "measured", 1, 1)                            \
+  X(is_new, "is_new", 1, 1) X(is_rewired, "is_rewired", 1, 1) X(measured, "measured", 1, 1)  \
   X(raw_bytes, "raw_bytes", 1, 1) X(has_default, "has_default", 1, 1)                        \
   X(opset, "opset", 0, 1) X(list, "list", 1, 1) X(tensor, "tensor", 1, 2)                    \
   X(range, "range", 1, 3) X(zip, "zip", 1, many) X(enumerate, "enumerate", 1, 2)             \

@@ -51,7 +51,7 @@ ExpressionCompiler::StaticKind ExpressionCompiler::kind_of(ExprId id) const {
     case Builtin::len: case Builtin::size: case Builtin::rank: case Builtin::bytes:
     case Builtin::users: case Builtin::opset: case Builtin::index: case Builtin::known:
     case Builtin::proven: case Builtin::is_const: case Builtin::is_output: case Builtin::is_float:
-    case Builtin::is_rewired: case Builtin::has_default:
+    case Builtin::is_new: case Builtin::is_rewired: case Builtin::has_default:
     case Builtin::is_int: case Builtin::matches: case Builtin::bit_width: case Builtin::popcount:
     case Builtin::trailing_zeros: case Builtin::to_unsigned: case Builtin::to_signed:
       return number;

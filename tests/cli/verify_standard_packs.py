@@ -18,6 +18,7 @@ UNREACHED = {
     "set_quantized_pairs_apart",
     "widen_scatter",
     "set_wide_gate_apart",
+    "skip_empty_attention",
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.
     "decompose_sequence_map",  # It needs a body.

@@ -3,13 +3,11 @@
 import atexit
 import base64
 import copy
-import faulthandler
 import json
 import os
 import re
 import subprocess
 from collections.abc import Callable, Sequence
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -181,17 +179,6 @@ RUNTIMES: dict[str, Callable[[onnx.ModelProto, Sequence[Feed]], list[Result]]] =
     "ort-webgpu": Worker("node", "workers/ort_newest.js", "webgpu"),
     "opencv": Worker("python", "-m", "workers.opencv"),
 }
-
-
-def run_risky(model: onnx.ModelProto, feed: Feed, runtime: str) -> Result:
-    """The result for a feed on which the runtime may crash."""
-    if isinstance(RUNTIMES[runtime], Worker):
-        return RUNTIMES[runtime](model, [feed])[0]
-    with ProcessPoolExecutor(1, initializer=faulthandler.disable) as child:
-        try:
-            return child.submit(RUNTIMES[runtime], model, [feed]).result()[0]
-        except BrokenProcessPool:
-            return CRASHED
 
 
 def run(model: onnx.ModelProto, feeds: Sequence[Feed], runtime: str = "ort") -> list[Outputs]:

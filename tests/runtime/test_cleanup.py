@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 import judge
-from test_fusion_forms import model
+from test_fusion_forms import all_nodes, model
 
 TRAPS = sorted((Path(__file__).parent / "traps").glob("*.onnxtxt"))
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
@@ -25,15 +25,6 @@ BEST_PEER = {
     "vit": (554, 525),
     "whisper": (147, 215),
 }
-
-
-def all_nodes(graph):
-    for node in graph.node:
-        if node.op_type != "Constant":
-            yield node
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from all_nodes(attribute.g)
 
 
 def count(model, op_type=None):

@@ -8,6 +8,7 @@ import pytest
 import judge
 import runtimes
 from conftest import ROOT
+from test_fusion_forms import all_nodes, allow_zeros
 
 DECODER = runpy.run_path(str(ROOT / "bench/decoder.py"))
 SIZES = DECODER["Sizes"](layers=2, heads=6, kv_heads=2, head=8, inner=16, vocabulary=20)
@@ -20,7 +21,7 @@ def feeds(batches, lengths):
         for past, length in [(past, length) for past in (0, 3) for length in lengths]:
             for padding in (slice(0), slice(1), slice(4), slice(-1, None)):
                 feed = DECODER["feed"](SIZES, batch, past, length)
-                feed["attention_mask"][0, padding] = 0
+                feed["attention_mask"][:1, padding] = 0
                 yield feed
 
 
@@ -35,14 +36,20 @@ def feeds(batches, lengths):
         ((*FOR_CPU, "--dim", "batch=2", "--dim", "length=1"), [2], [1], "GroupQueryAttention"),
     ],
 )
+@pytest.mark.parametrize("takes_empty", [False, True])
 def test_the_cache_is_not_copied_for_each_head(
-    rewrite, runtime, options, batches, lengths, operator
+    rewrite, runtime, options, batches, lengths, operator, takes_empty
 ):
     before = DECODER["Decoder"](SIZES).model()
+    if takes_empty:
+        allow_zeros(before)
+        batches, lengths = (
+            [0, *sizes] if len(sizes) > 1 else sizes for sizes in (batches, lengths)
+        )
     after = rewrite(before, *options)
-    assert Counter(node.op_type for node in after.graph.node)[operator] == SIZES.layers
+    assert Counter(node.op_type for node in all_nodes(after.graph))[operator] == SIZES.layers
     caches = {output.name for output in after.graph.output}
-    readers = {node.op_type for node in after.graph.node if caches.intersection(node.input)}
+    readers = {node.op_type for node in all_nodes(after.graph) if caches.intersection(node.input)}
     assert readers <= {operator, "ReduceMean", "Shape"}
 
     trials = list(feeds(batches, lengths))

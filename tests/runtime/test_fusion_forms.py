@@ -32,12 +32,21 @@ def noise(*shape):
     return np.random.default_rng(len(shape) + sum(shape)).standard_normal(shape)
 
 
+def all_nodes(graph):
+    for node in graph.node:
+        if node.op_type != "Constant":
+            yield node
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from all_nodes(attribute.g)
+
+
 def operators_after(rewrite, before, pack):
     after = rewrite(before, "-r", pack, *PACKS[pack])
     for runtime in RUNTIMES:
         assert judge.fault(before, after, runtime) is None, runtime
     assert rewrite(after, "-r", pack, *PACKS[pack]) == after
-    return {node.op_type for node in after.graph.node}
+    return {node.op_type for node in all_nodes(after.graph)}
 
 
 CAUSAL = """
@@ -99,6 +108,56 @@ def assert_same_on(feed, before, after):
         assert judge.difference(expected, actual) is None, runtime
 
 
+def allow_zeros(exported):
+    for node in exported.graph.node:
+        if node.op_type == "Reshape":
+            node.attribute.append(onnx.helper.make_attribute("allowzero", 1))
+
+
+def assert_same_without_tokens(before, after):
+    for zeros in ("b", "s", "bs"):
+        feed = {
+            x.name: np.ones(
+                [d.dim_value or 2 * (d.dim_param not in zeros) for d in tensor.shape.dim],
+                onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type),
+            )
+            for x in before.graph.input
+            for tensor in [x.type.tensor_type]
+        }
+        for runtime in (*RUNTIMES, "ort-optimized"):
+            [expected], [actual] = (runtimes.run(m, [feed], runtime) for m in (before, after))
+            assert not any(map(judge.difference, expected, actual)), (zeros, runtime)
+
+
+@pytest.mark.parametrize("pack", PACKS)
+@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize("fill", [-np.inf, LOWEST["float"]])
+@pytest.mark.parametrize("kv_heads", [2, 4])
+def test_attention_runs_on_an_empty_batch_or_sequence(rewrite, pack, mask, fill, kv_heads):
+    before = attention("float", mask, fill, "b, 1, 1, s", kv_heads, 8)
+    allow_zeros(before)
+    assert "Softmax" not in operators_after(rewrite, before, pack)
+    assert_same_without_tokens(before, rewrite(before, "-r", pack, *PACKS[pack]))
+
+
+@pytest.mark.parametrize("pack", PACKS)
+def test_a_step_without_tokens_keeps_the_cache(rewrite, pack):
+    before = model(
+        """(float[b, s, 8] x, float[b, 2, p, 4] past_k, float[b, 2, p, 4] past_v)
+           => (float[b, 2, s, 4] y, float[b, 2, ?, 4] k, float[b, 2, ?, 4] v)""",
+        """cut = Reshape(x, target)  q = Transpose<perm = [0, 2, 1, 3]>(cut)
+           k = Concat<axis = 2>(past_k, q)  v = Concat<axis = 2>(past_v, q)
+           turned = Transpose<perm = [0, 1, 3, 2]>(k)  dots = MatMul(q, turned)
+           weights = Softmax(dots)  y = MatMul(weights, v)""",
+        target=[0, 0, 2, 4],
+    )
+    after = rewrite(before, "-r", pack, *PACKS[pack])
+    assert [list(node.output[1:]) for node in after.graph.node if node.op_type == "If"] == [
+        ["k", "v"]
+    ]
+    assert_same_without_tokens(before, after)
+
+
 def heads_feed(kv_heads, size, shown):
     """Two items of three tokens. The first has positive scores, and the second negative ones."""
     q, k, v = (np.float32(noise(2, heads, 3, size)) for heads in (4, kv_heads, kv_heads))
@@ -142,7 +201,7 @@ def test_attention_is_fused_behind_a_thousand_steps(rewrite, pack):
         f"s0 = MatMul(q, k)  {steps}  p = Softmax(s1000)  y = MatMul(p, q)",
     )
     after = rewrite(before, "-r", pack, *PACKS[pack])
-    assert "Softmax" not in {node.op_type for node in after.graph.node}
+    assert "Softmax" not in {node.op_type for node in all_nodes(after.graph)}
     assert judge.fault(before, after, tolerance=0.02) is None
 
 
@@ -171,6 +230,7 @@ def test_rotary_embedding_with_each_shape_of_table(rewrite, pack, kind, table):
            front = Sub(ac, bs)  back = Add(as, bc)  y = Concat<axis = 3>(front, back)""",
     )
     assert "RotaryEmbedding" in operators_after(rewrite, before, pack)
+    assert_same_without_tokens(before, rewrite(before, "-r", pack, *PACKS[pack]))
 
 
 @pytest.mark.parametrize("kind", LOWEST)

@@ -87,6 +87,7 @@ def test_rare_forms_keep_their_results(graft):
         "a transposed batch of matrices without columns": [892474],
         "a Pad whose type only an inlined call shows": [881176],
         "a quantized product with a scale for each row": [913706],
+        "attention or a rotation of an empty batch or sequence": [960001, 960006, 960013, 960017],
         "a function that is inlined under a target": [100280, 118148],
     }
     seeds = [seed for each in rare.values() for seed in each]

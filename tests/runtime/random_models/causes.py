@@ -6,21 +6,20 @@ computes the original correctly, it must compute the result correctly too.
 
 import copy
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
 import judge
-from runtimes import RUNTIMES, Feed, Outputs, Result, names_read, run_risky
+from runtimes import RUNTIMES, Feed, Outputs, Result, names_read
 
 ROUNDING = "f16 rounding"
 ORIGINAL = "the runtime's error on the original"
 REPAIRED = "the optimizer's error on the original alone"
 INVALID = "an empty input that the standard refuses"
 UNRUNNABLE = "a runtime that refuses the original"
-NO_TOKENS = "a fused operator that refuses an empty input"
 # The share of the graphs in which each may occur. More would be a way to hide faults.
 CAPS = {
     ROUNDING: 0.01,
@@ -28,7 +27,6 @@ CAPS = {
     REPAIRED: 0.05,
     INVALID: 0.002,
     UNRUNNABLE: 0.04,
-    NO_TOKENS: 0.03,
 }
 PLAIN, NEWEST = "ort", "ort-newest"
 CHECKED = (PLAIN, "ort-optimized", NEWEST)
@@ -122,20 +120,15 @@ class Original:
             return ORIGINAL
         return INVALID if is_refused(self.model, self.feeds[0], self.feeds[place]) else None
 
-    def fault(self, after: onnx.ModelProto, may_fail: Container[int] = ()) -> str | None:
-        """What is wrong with `after`, or None. A feed that `may_fail` must be right if it runs."""
+    def fault(self, after: onnx.ModelProto) -> str | None:
+        """What is wrong with `after`, or None."""
         if found := judge.invalidity(self.model, after):
             return found
         for name in CHECKED:
             ran = {p: r for p, r in enumerate(self.results[name]) if not isinstance(r, str)}
-            safe = [self.feeds[place] for place in ran if place not in may_fail]
-            results = iter(RUNTIMES[name](after, safe) if safe else [])
-            for place, wanted in ran.items():
-                is_risky = place in may_fail
-                got = run_risky(after, self.feeds[place], name) if is_risky else next(results)
-                if is_risky and isinstance(got, str):
-                    self.causes.add(NO_TOKENS)
-                elif found := mismatch(wanted, got):
+            results = RUNTIMES[name](after, [self.feeds[place] for place in ran]) if ran else []
+            for (place, wanted), got in zip(ran.items(), results, strict=True):
+                if found := mismatch(wanted, got):
                     if not (cause := self.other_cause(place, wanted, got)):
                         shapes = {key: list(x.shape) for key, x in self.feeds[place].items()}
                         return f"in {name}, {found}, with inputs {shapes}"

@@ -16,7 +16,6 @@ import onnxruntime as ort
 import judge
 
 from .causes import Original
-from .dims import PAST
 from .generator import Case, generate
 
 PACKS = ("std.cleanup", "std.fuse", "std.ort", "std.decompose")
@@ -25,14 +24,6 @@ CONVERTED = "--opset"
 # And one decomposes what std.ort has made.
 UNDONE = "undone"
 RUNS = (*PACKS, CONVERTED, UNDONE)
-# The runtime refuses these operators an empty batch or sequence, or crashes. A past may be empty.
-NEED_TOKENS = {
-    "Attention",
-    "GroupNormalization",
-    "GroupQueryAttention",
-    "MultiHeadAttention",
-    "RotaryEmbedding",
-}
 
 
 @dataclass(frozen=True)
@@ -90,12 +81,11 @@ def trials_of(case: Case, with_empty: bool) -> list[tuple[str, judge.Trial]]:
     return trials
 
 
-def needing_tokens(nodes: Iterable[onnx.NodeProto]) -> Counter[str]:
-    found = Counter[str]()
-    for node in nodes:
-        found[node.op_type] += node.op_type in NEED_TOKENS
-        found += needing_tokens(inner for a in node.attribute for inner in a.g.node)
-    return found
+def has_attention(nodes: Iterable[onnx.NodeProto]) -> bool:
+    return any(
+        node.op_type.endswith("Attention") or any(has_attention(a.g.node) for a in node.attribute)
+        for node in nodes
+    )
 
 
 def options_of(run: str, seed: int, model: onnx.ModelProto) -> list[str]:
@@ -125,45 +115,21 @@ def apply(graft: str, source: Path, target: Path, options: list[str]) -> Counter
     return Counter({rule: int(n) for rule, n in re.findall(r"(?m)^(?!total)(\w+) +(\d+)$", table)})
 
 
-class Comparison:
-    """One graph, and the verdicts on what the packs make of it."""
-
-    def __init__(self, before: onnx.ModelProto, trials: list[tuple[str, judge.Trial]]) -> None:
-        self.original = Original(before, [trial for _, trial in trials])
-        # A Slice can leave no tokens of an input that has some.
-        self.without_tokens = {
-            place
-            for place, (zero, (_, outputs)) in enumerate(trials)
-            if zero not in ("", PAST) or not all(y.size for y in outputs)
-        }
-        self.passed = {before.SerializeToString()}
-        self.fused: set[bytes] = set()
-
-    def judge(self, written: bytes, source: bytes) -> None:
-        after = onnx.load_from_string(written)
-        gained = needing_tokens(after.graph.node) - needing_tokens(self.original.model.graph.node)
-        is_fused = bool(gained) or source in self.fused
-        if is_fused:
-            self.fused.add(written)
-        if found := self.original.fault(after, self.without_tokens if is_fused else ()):
-            raise RunError(found)
-        self.passed.add(written)
-
-
 def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -> Outcome:
     """Checks the first draft from `first` on that runs. The file `stage` tells how far it got."""
     for attempt in itertools.count(first):
         (folder / "stage").write_text(f"{attempt} original")
         case = generate(seed, attempt, setup.topics)
         # ONNX's inference would declare 0 for each size of an Attention that it cannot tell.
-        if seed % 5 == 0 and not needing_tokens(case.model.graph.node):
+        if seed % 5 == 0 and not has_attention(case.model.graph.node):
             case.model = onnx.shape_inference.infer_shapes(case.model)
         trials = trials_of(case, with_empty)
         if any(not zero for zero, _ in trials):
             break
     outcome = Outcome(seed, attempt, sum(bool(zero) for zero, _ in trials))
     before = case.model
-    comparison = Comparison(before, trials)
+    original = Original(before, [trial for _, trial in trials])
+    passed = {before.SerializeToString()}
     onnx.save(before, folder / "source.onnx")
     for run in RUNS:
         (folder / "stage").write_text(f"{attempt} {run}")
@@ -176,9 +142,11 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
             continue
         try:
             outcome.firings[run] = apply(setup.graft, source, once, options)
-            if (written := once.read_bytes()) in comparison.passed:
+            if (written := once.read_bytes()) in passed:
                 continue
-            comparison.judge(written, source.read_bytes())
+            if found := original.fault(onnx.load_from_string(written)):
+                raise RunError(found)
+            passed.add(written)
             if outcome.firings[run]:
                 again = apply(setup.graft, once, twice, options)
                 if twice.read_bytes() != written:
@@ -191,7 +159,7 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
             reason = re.sub(r"\[ONNX.*?running |/\S+:\d+ .*?\) ", "", " ".join(str(error).split()))
             outcome.faults.append(f"{run} ({' '.join(options)}): {reason[:400]}")
             keep(setup, folder, seed, run)
-    outcome.causes = comparison.original.causes
+    outcome.causes = original.causes
     return outcome
 
 
