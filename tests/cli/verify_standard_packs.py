@@ -12,13 +12,14 @@ UNREACHED = {
     "unwrap_optional",  # The evaluator has no optional values.
     # These fire only after another rule.
     "divide_after_rewrite",
+    "return_grouped_keys",
     "set_transpose_apart_from_fused_product",
     "set_default_apart",
     "set_pad_apart_from_pool",
     "set_quantized_pairs_apart",
     "widen_scatter",
     "set_wide_gate_apart",
-    "skip_empty_attention",
+    "skip_if_empty",
     "decompose_bernoulli",  # Its results are random.
     "decompose_old_group_norm",  # No call builds the old meaning.
     "decompose_sequence_map",  # It needs a body.
