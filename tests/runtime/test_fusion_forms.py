@@ -131,10 +131,10 @@ def assert_same_without_tokens(before, after):
 
 @pytest.mark.parametrize("pack", PACKS)
 @pytest.mark.parametrize("mask", MASKS)
-@pytest.mark.parametrize("fill", [-np.inf, LOWEST["float"]])
+@pytest.mark.parametrize(("kind", "fill"), [("float", -np.inf), *LOWEST.items()])
 @pytest.mark.parametrize("kv_heads", [2, 4])
-def test_attention_runs_on_an_empty_batch_or_sequence(rewrite, pack, mask, fill, kv_heads):
-    before = attention("float", mask, fill, "b, 1, 1, s", kv_heads, 8)
+def test_attention_runs_on_an_empty_batch_or_sequence(rewrite, pack, mask, kind, fill, kv_heads):
+    before = attention(kind, mask, fill, "b, 1, 1, s", kv_heads, 8)
     allow_zeros(before)
     assert "Softmax" not in operators_after(rewrite, before, pack)
     assert_same_without_tokens(before, rewrite(before, "-r", pack, *PACKS[pack]))

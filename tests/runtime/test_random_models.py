@@ -87,7 +87,6 @@ def test_rare_forms_keep_their_results(graft):
         "a transposed batch of matrices without columns": [892474],
         "a Pad whose type only an inlined call shows": [881176],
         "a quantized product with a scale for each row": [913706],
-        "attention or a rotation of an empty batch or sequence": [960001, 960006, 960013, 960017],
         "a group norm of no pixels": [971799, 979535, 985557],
         "no tokens in grouped heads before opset 14, or in attention before 9": [976395, 977084],
         "attention to keys whose number is a sum": [979538],

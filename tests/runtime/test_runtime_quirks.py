@@ -61,3 +61,17 @@ def test_a_cast_that_truncates_is_not_left_for_the_runtime_to_skip(rewrite):
     )
     (y,) = judge.start(rewrite(before)).run(None, {"x": np.array([0, 0.5, 2], np.float32)})
     assert y.tolist() == [False, False, True]
+
+
+def test_a_norm_that_is_scaled_in_the_type_of_its_cast_loads(rewrite):
+    before = model(
+        "(float16[2, 4] half, float[4] scale) => (float[2, 4] y)",
+        """x = Cast<to = 1>(half)  mean = ReduceMean(x, last)  centered = Sub(x, mean)
+           squares = Pow(centered, two)  variance = ReduceMean(squares, last)
+           sum = Add(variance, epsilon)  root = Sqrt(sum)  factor = Reciprocal(root)
+           norm = Mul(centered, factor)  scaled = Mul(norm, scale)  y = Add(scaled, scale)""",
+        last=[-1],
+        two=np.float32(2),
+        epsilon=np.float32(1e-5),
+    )
+    assert judge.fault(before, rewrite(before), "ort-optimized") is None
