@@ -82,6 +82,7 @@ def test_rare_forms_keep_their_results(graft):
         "an empty vector that is added before a GELU": [828022],
         "a computed view before a decomposed one": [757171, 841327, 858110, 872453],
         "an idle Cast before a product with a reciprocal": [849662, 852012],
+        "an idle factor in the same place": [1001582],
         "attention to no keys": [886799],
         "a single head of no tokens before opset 14": [893452],
         "a transposed batch of matrices without columns": [892474],
