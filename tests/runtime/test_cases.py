@@ -26,11 +26,7 @@ PRODUCTS = {"MatMul", "Gemm", "Conv", "FusedMatMul", "FusedGemm", "FusedConv"}
 
 
 def operators(graph):
-    found = Counter(node.op_type for node in graph.node if node.op_type != "Constant")
-    for node in graph.node:
-        for attribute in node.attribute:
-            found += operators(attribute.g)
-    return found
+    return Counter(node.op_type for node in judge.all_nodes(graph))
 
 
 def figures(model):

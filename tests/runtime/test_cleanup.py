@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 import judge
-from test_fusion_forms import all_nodes, model
+from test_fusion_forms import model
 
 TRAPS = sorted((Path(__file__).parent / "traps").glob("*.onnxtxt"))
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
@@ -28,7 +28,7 @@ BEST_PEER = {
 
 
 def count(model, op_type=None):
-    return sum(op_type in (None, node.op_type) for node in all_nodes(model.graph))
+    return sum(op_type in (None, node.op_type) for node in judge.all_nodes(model.graph))
 
 
 @pytest.mark.parametrize("pack", ["std.cleanup", "std.fuse", "std.ort"])

@@ -8,7 +8,7 @@ import pytest
 import judge
 import runtimes
 from conftest import ROOT
-from test_fusion_forms import all_nodes, allow_zeros
+from test_fusion_forms import allow_zeros
 
 DECODER = runpy.run_path(str(ROOT / "bench/decoder.py"))
 SIZES = DECODER["Sizes"](layers=2, heads=6, kv_heads=2, head=8, inner=16, vocabulary=20)
@@ -47,9 +47,11 @@ def test_the_cache_is_not_copied_for_each_head(
             [0, *sizes] if len(sizes) > 1 else sizes for sizes in (batches, lengths)
         )
     after = rewrite(before, *options)
-    assert Counter(node.op_type for node in all_nodes(after.graph))[operator] == SIZES.layers
+    assert Counter(node.op_type for node in judge.all_nodes(after.graph))[operator] == SIZES.layers
     caches = {output.name for output in after.graph.output}
-    readers = {node.op_type for node in all_nodes(after.graph) if caches.intersection(node.input)}
+    readers = {
+        node.op_type for node in judge.all_nodes(after.graph) if caches.intersection(node.input)
+    }
     assert readers <= {operator, "ReduceMean", "Shape"}
 
     trials = list(feeds(batches, lengths))

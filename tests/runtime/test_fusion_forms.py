@@ -32,21 +32,12 @@ def noise(*shape):
     return np.random.default_rng(len(shape) + sum(shape)).standard_normal(shape)
 
 
-def all_nodes(graph):
-    for node in graph.node:
-        if node.op_type != "Constant":
-            yield node
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from all_nodes(attribute.g)
-
-
 def operators_after(rewrite, before, pack):
     after = rewrite(before, "-r", pack, *PACKS[pack])
     for runtime in RUNTIMES:
         assert judge.fault(before, after, runtime) is None, runtime
     assert rewrite(after, "-r", pack, *PACKS[pack]) == after
-    return {node.op_type for node in all_nodes(after.graph)}
+    return {node.op_type for node in judge.all_nodes(after.graph)}
 
 
 CAUSAL = """
@@ -201,7 +192,7 @@ def test_attention_is_fused_behind_a_thousand_steps(rewrite, pack):
         f"s0 = MatMul(q, k)  {steps}  p = Softmax(s1000)  y = MatMul(p, q)",
     )
     after = rewrite(before, "-r", pack, *PACKS[pack])
-    assert "Softmax" not in {node.op_type for node in all_nodes(after.graph)}
+    assert "Softmax" not in {node.op_type for node in judge.all_nodes(after.graph)}
     assert judge.fault(before, after, tolerance=0.02) is None
 
 

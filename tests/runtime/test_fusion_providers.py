@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import judge
-from test_fusion_forms import LOWEST, all_nodes, attention, model, noise, numbers
+from test_fusion_forms import LOWEST, attention, model, noise, numbers
 
 MODELS = {
     "grouped": attention("float", "causal and padded", LOWEST["float"], "b, 1, 1, s", 2, 8),
@@ -26,7 +26,7 @@ MODELS = {
 
 
 def runtime_operators(rewritten):
-    return Counter(node.op_type for node in all_nodes(rewritten.graph) if node.domain)
+    return Counter(node.op_type for node in judge.all_nodes(rewritten.graph) if node.domain)
 
 
 @pytest.mark.parametrize("target", ["ort-cpu", "ort-cuda", "ort-webgpu"])

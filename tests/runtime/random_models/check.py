@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -65,27 +64,24 @@ def fits_inference(session: ort.InferenceSession, trial: judge.Trial) -> bool:
     )
 
 
-def trials_of(case: Case, with_empty: bool) -> list[tuple[str, judge.Trial]]:
-    """The original's results on the feeds that it accepts, each with the size that is 0 in it."""
-    trials = []
-    feeds = [("", feed) for feed in case.feeds] + [*case.empty_feeds.items()] * with_empty
+def trials_of(case: Case, with_empty: bool) -> tuple[list[judge.Trial], list[judge.Trial]]:
+    """The original's results on the feeds that it accepts: the usual ones, and the empty ones."""
+    usual, empty = list[judge.Trial](), list[judge.Trial]()
+    feeds = [(usual, f) for f in case.feeds] + [(empty, f) for f in case.empty_feeds] * with_empty
     # The runtime's exceptions share no narrower base.
     with contextlib.suppress(Exception):
         onnx.checker.check_model(case.model, full_check=True)
         session = judge.start(case.model)
-        for zero, feed in feeds:
+        for trials, feed in feeds:
             with contextlib.suppress(Exception):
                 trial = (feed, session.run(None, feed))
                 if fits_declarations(case.model, trial) and fits_inference(session, trial):
-                    trials.append((zero, trial))
-    return trials
+                    trials.append(trial)
+    return usual, empty
 
 
-def has_attention(nodes: Iterable[onnx.NodeProto]) -> bool:
-    return any(
-        node.op_type.endswith("Attention") or any(has_attention(a.g.node) for a in node.attribute)
-        for node in nodes
-    )
+def has_attention(model: onnx.ModelProto) -> bool:
+    return any(node.op_type.endswith("Attention") for node in judge.all_nodes(model.graph))
 
 
 def options_of(run: str, seed: int, model: onnx.ModelProto) -> list[str]:
@@ -121,14 +117,14 @@ def check(setup: Setup, folder: Path, seed: int, first: int, with_empty: bool) -
         (folder / "stage").write_text(f"{attempt} original")
         case = generate(seed, attempt, setup.topics)
         # ONNX's inference would declare 0 for each size of an Attention that it cannot tell.
-        if seed % 5 == 0 and not has_attention(case.model.graph.node):
+        if seed % 5 == 0 and not has_attention(case.model):
             case.model = onnx.shape_inference.infer_shapes(case.model)
-        trials = trials_of(case, with_empty)
-        if any(not zero for zero, _ in trials):
+        usual, empty = trials_of(case, with_empty)
+        if usual:
             break
-    outcome = Outcome(seed, attempt, sum(bool(zero) for zero, _ in trials))
+    outcome = Outcome(seed, attempt, len(empty))
     before = case.model
-    original = Original(before, [trial for _, trial in trials])
+    original = Original(before, usual + empty)
     passed = {before.SerializeToString()}
     onnx.save(before, folder / "source.onnx")
     for run in RUNS:

@@ -14,15 +14,14 @@ from .nesting import DOMAIN, nested
 from .operators import F16, FLOATS
 
 Feed = dict[str, np.ndarray]
-ALL = "all"
 
 
 @dataclass
 class Case:
     model: onnx.ModelProto
     feeds: list[Feed]
-    # For each symbolic size, a feed in which it is 0, and under ALL one in which each is.
-    empty_feeds: dict[str, Feed]
+    # For each symbolic size, a feed in which it is 0, and one in which each is.
+    empty_feeds: list[Feed]
 
 
 def add_motif(g: Builder, motif: Motif) -> bool:
@@ -93,11 +92,11 @@ def generate(seed: int, attempt: int = 0, topics: Sequence[str] = tuple(TOPICS))
         topic = g.pick(topic, g.pick(*topics), g.pick("layout", "elementwise"))
     sizes = [[1, 1, 1, 1], g.random.sample([2, 3, 4, 5], 4), [g.pick(1, 2, 4) for _ in SYMBOLS]]
     used = [s for s in SYMBOLS if any(s in x.shape for x in g.inputs)]
-    empty = {zero: [0 if s == zero else g.pick(1, 2, 3) for s in SYMBOLS] for zero in used}
+    empty = [[0 if s == zero else g.pick(1, 2, 3) for s in SYMBOLS] for zero in used]
     if len(used) > 1:
-        empty[ALL] = [0] * len(SYMBOLS)
+        empty.append([0] * len(SYMBOLS))
     return Case(
         model_of(g),
         [feed_of(g, chosen, overrides=i == 1) for i, chosen in enumerate(sizes)],
-        {zero: feed_of(g, chosen, overrides=False) for zero, chosen in empty.items()},
+        [feed_of(g, chosen, overrides=False) for chosen in empty],
     )
